@@ -1,0 +1,1 @@
+"""Cells written by voltage pulses, through a dynamic model of the device."""
