@@ -17,7 +17,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 @contextmanager
 def staged_folder(folder: str | Path, replacing: Iterable[str] = ()) -> Iterator[Path]:
-    """Yield an empty folder whose files move into `folder` once all are written.
+    """Yield an empty folder whose files and subfolders move into `folder` once all are written.
 
     It is made on entry, so a place that cannot be written fails before any long work.
     Earlier files named in `replacing` go too, so that none outlives the results that it belonged to.
@@ -33,15 +33,18 @@ def staged_folder(folder: str | Path, replacing: Iterable[str] = ()) -> Iterator
             raise OSError(f"Cannot write to the folder {folder}: {error.strerror}.") from error
         _remove_abandoned(folder)
         yield stage
-        written = list(stage.iterdir())
-        for path in written:
-            if (folder / path.name).is_dir():
-                raise OSError(f"Cannot write {folder / path.name}: it is a folder.")
-            with path.open("rb+") as file:
+        written = [path.relative_to(stage) for path in stage.rglob("*") if path.is_file()]
+        for name in written:
+            if (folder / name).is_dir():
+                raise OSError(f"Cannot write {folder / name}: it is a folder.")
+            if (folder / name).parent.is_file():
+                raise OSError(f"Cannot write to the folder {(folder / name).parent}: it is a file.")
+            with (stage / name).open("rb+") as file:
                 os.fsync(file.fileno())
-        for path in written:
-            path.replace(folder / path.name)
-        for name in set(replacing) - {path.name for path in written}:
+        for name in written:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (stage / name).replace(folder / name)
+        for name in set(map(Path, replacing)) - set(written):
             (folder / name).unlink(missing_ok=True)
 
 

@@ -14,9 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogFormatter
 
-# Okabe and Ito's, for colour blindness
-COLOURS = ["#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
-STRATEGY_COLOURS = dict(zip(("nominal", "population", "per_chip"), COLOURS, strict=False))
+from memelm.report.plot import COLOURS
+from memelm.report.plot import STRATEGY_COLOURS as STRATEGY_COLOURS
 
 _STYLE: Any = {
     "axes.prop_cycle": cycler(color=COLOURS),

@@ -57,3 +57,25 @@ def test_a_stage_is_removed_once_its_process_is_killed_and_not_before(tmp_path):
 def test_formulas_become_text_and_numbers_stay_numbers():
     table = spreadsheet_safe(pd.DataFrame({"=name": ["=1+1", "-1", "@x", "plain"], "n": [-1, 2, 3, 4]}))
     assert table.to_csv(index=False).split() == ["'=name,n", "'=1+1,-1", "-1,2", "'@x,3", "plain,4"]
+
+
+def test_a_subfolder_joins_the_one_that_is_there(tmp_path):
+    (tmp_path / "sub").mkdir()
+    for name in "mine", "stale", "again":
+        (tmp_path / "sub" / name).write_text("old")
+    with staged_folder(tmp_path, replacing=["sub/stale", "sub/again"]) as stage:
+        (stage / "sub").mkdir()
+        (stage / "sub" / "again").write_text("new")
+    assert {path.name: path.read_text() for path in (tmp_path / "sub").iterdir()} == {
+        "mine": "old",
+        "again": "new",
+    }
+
+
+def test_nothing_moves_if_a_file_has_a_subfolders_name(tmp_path):
+    (tmp_path / "sub").write_text("old")
+    with pytest.raises(OSError, match="it is a file"), staged_folder(tmp_path) as stage:
+        (stage / "a").write_text("new")
+        (stage / "sub").mkdir()
+        (stage / "sub" / "b").write_text("new")
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"sub": "old"}
