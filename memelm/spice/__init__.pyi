@@ -5,6 +5,7 @@ from .netlists.memristor import subcircuit as subcircuit
 from .netlists.memristor_test import device_library as device_library
 from .netlists.memristor_test import device_netlist as device_netlist
 from .netlists.model import netlist as netlist
+from .netlists.verilog import verilog_a as verilog_a
 from .ngspice.install import NgspiceMissing as NgspiceMissing
 from .ngspice.install import find_ngspice as find_ngspice
 from .ngspice.runner import NgspiceFailed as NgspiceFailed

@@ -1,7 +1,33 @@
 """Any dynamic memristor as a subcircuit."""
 
+from typing import NamedTuple, Self
+
 from memelm.devices.dynamic.memristor import Memristor
 from memelm.spice.netlists.text import SubCircuit, comment, number
+
+
+class StateStorage(NamedTuple):
+    """How a simulator keeps the state on a node s, as B-source expressions."""
+
+    what: str  # the node holds
+    start: str  # its voltage at the state x0
+    level: str  # the state at its voltage u
+    flow: str  # its change per second, from {rate}, {voltage} and {state}
+
+    @classmethod
+    def of(cls, device: Memristor) -> Self:
+        if device.locks_at_ends:
+            # Near an end, rounding would lose the state itself.
+            level = "1/(1+exp(-max(-23,min(23,u))))"
+            return cls("the state's log-odds", "ln(x0/(1-x0))", level, "{rate}/({state}*(1-{state}))")
+        # The rate fades over the last millionth, since Newton's method cannot follow a dead stop.
+        return cls("the state", "x0", "max(0,min(1,u))", "{rate}*min(1,1e6*({voltage}>0 ? 1-v(s) : v(s)))")
+
+
+def check_initial_state(device: Memristor, initial_state: float) -> None:
+    inside = 0 < initial_state < 1 if device.locks_at_ends else 0 <= initial_state <= 1
+    if not inside:
+        raise ValueError(f"initial_state must lie between 0 and 1, where it can move; got {initial_state}.")
 
 
 def subcircuit(
@@ -13,25 +39,16 @@ def subcircuit(
     its rate, and any of the device's parameters. With `reset_rate`, in 1/s, there is a fourth pin: 1 V on
     `reset` pulls the state back to `x0` at that rate.
     """
-    inside = 0 < initial_state < 1 if device.locks_at_ends else 0 <= initial_state <= 1
-    if not inside:
-        raise ValueError(f"initial_state must lie between 0 and 1, where it can move; got {initial_state}.")
+    check_initial_state(device, initial_state)
     pins = ["plus", "minus", "state"] + ["reset"] * (reset_rate is not None)
     parameters = {key: number(value) for key, value in device.parameters().items()}
     circuit = SubCircuit(name, *pins, x0=number(initial_state), speed=1, **parameters)
 
     voltage, state = "v(plus,minus)", "level(v(s))"
-    rate = f"({device.spice_rate(voltage, state)})"
-    if device.locks_at_ends:
-        # Near an end, rounding would lose the state itself.
-        stored, start, level = "the state's log-odds", "ln(x0/(1-x0))", "1/(1+exp(-max(-23,min(23,u))))"
-        flow = f"{rate}/({state}*(1-{state}))"
-    else:
-        # The rate fades over the last millionth, since Newton's method cannot follow a dead stop.
-        stored, start, level = "the state", "x0", "max(0,min(1,u))"
-        flow = f"{rate}*min(1,1e6*({voltage}>0 ? 1-v(s) : v(s)))"
-    circuit.raw_spice = comment(f"{type(device).__name__} model. Node s holds {stored}.") + (
-        f".func level(u) {{{level}}}\n.param s0={{{start}}}\n.ic v(s)={{s0}}\n"
+    storage = StateStorage.of(device)
+    flow = storage.flow.format(rate=f"({device.spice_rate(voltage, state)})", voltage=voltage, state=state)
+    circuit.raw_spice = comment(f"{type(device).__name__} model. Node s holds {storage.what}.") + (
+        f".func level(u) {{{storage.level}}}\n.param s0={{{storage.start}}}\n.ic v(s)={{s0}}\n"
     )
     circuit.B("current", "plus", "minus", i=device.spice_current(voltage, state))
     for node, expression in device.spice_nodes(voltage, "v(state)").items():
