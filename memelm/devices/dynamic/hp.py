@@ -44,6 +44,9 @@ class HP(Memristor):
     def voltage(self, current: Values, state: Values) -> Values:
         return current * self.memristance(state)
 
+    def divided(self, source: Values, state: Values, r_series: Values) -> Values:
+        return source / (1 + r_series / self.memristance(state))
+
     def rate(self, voltage: Values, state: Values) -> Values:
         current = self.current(voltage, state)
         return self.k * current * (1 if self.window is None else self.window(state, current))

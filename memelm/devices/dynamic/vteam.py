@@ -94,6 +94,9 @@ class VTEAM(ThresholdMemristor):
     def voltage(self, current: Values, state: Values) -> Values:
         return current * self.resistance(0.0, state)
 
+    def divided(self, source: Values, state: Values, r_series: Values) -> Values:
+        return source / (1 + r_series / self.resistance(0.0, state))
+
     @float64
     @jax.jit
     def rate(self, voltage: Values, state: Values) -> Values:
