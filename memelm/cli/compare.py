@@ -26,6 +26,7 @@ def command(
     folds: Annotated[int, Option(min=2, help="Folds of cross-validation.")] = 5,
     repeats: Annotated[int, Option(min=1, help="How many times to draw the folds.")] = 1,
     seed: options.Seed = 0,
+    pdf: options.Pdf = False,
     out: options.OutFolder = options.DEFAULT_OUT,
 ) -> None:
     """Score models on the same folds of each file, in software or on --design, then rank and test them."""
@@ -33,7 +34,7 @@ def command(
     from memelm.cli.data import read_data
     from memelm.core.files import staged_folder
     from memelm.readers.datasets.cost_matrix import load_cost
-    from memelm.report.compare import write_comparison
+    from memelm.report.compare import FIGURE_FILES, write_comparison
 
     circuit = memelm.Design.resolve(design) if design else None
     paths = list({path.resolve(): path for path in data}.values())  # a file counts once in the tests
@@ -43,7 +44,7 @@ def command(
     specs = [spec for given in model for spec in ([given] if ":" in given else given.split(","))]
     models = {spec: _build(spec, tasks, seed, circuit) for spec in specs}
 
-    with staged_folder(out) as stage, progress_bar("Fitting") as progress:
+    with staged_folder(out, replacing=FIGURE_FILES) as stage, progress_bar("Fitting") as progress:
         result = memelm.compare(
             models,
             datasets,
@@ -58,7 +59,7 @@ def command(
         if result.scores.isna().all(axis=None):
             first = result.failures.iloc[0]
             raise ValueError(f"Every model failed. {first['model']} on {first['data']}: {first['error']}")
-        write_comparison(result, stage)
+        write_comparison(result, stage, pdf)
     echo(result)
     echo(f"Wrote {out / 'compare.html'} and compare-*.csv beside it.")
 

@@ -40,6 +40,7 @@ def command(
     seed: options.Seed = 0,
     spark: options.Spark = None,
     no_budget: options.NoBudget = False,
+    pdf: options.Pdf = False,
     out: options.OutFolder = options.DEFAULT_OUT,
 ) -> None:
     """Score a model or a network on many simulated chips, check one in ngspice, and write a report."""
@@ -50,12 +51,13 @@ def command(
     from memelm.cli.jobs import open_job
     from memelm.cli.jobs.examine import examine
     from memelm.core.files import staged_folder
+    from memelm.report.run import FIGURE_FILES, FIGURE_FOLDER
     from memelm.spice.exporting import exported_in
     from memelm.spice.ngspice.install import NgspiceMissing, find_ngspice
     from memelm.studies.sweep.journal import MANIFEST
 
     options.check_score("--threshold", threshold, scoring)
-    files = ("report.html", "results.json", "model.npz", *exported_in(out))
+    files = ("report.html", "results.json", "model.npz", *FIGURE_FILES, *exported_in(out))
     for name in files:
         check_not_an_input(out / name, data, test, design, network)
     if (out / MANIFEST).exists():
@@ -90,6 +92,7 @@ def command(
             memelm.save(report.model, stage / "model.npz", job.dataset)
             (stage / "results.json").write_text(report.to_json(), encoding="utf-8")
             (stage / "report.html").write_text(report.to_html(), encoding="utf-8")
+            report.figures.save_for_report(stage / FIGURE_FOLDER, pdf)
 
     echo(
         "\n"

@@ -21,3 +21,11 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * each:
             return f"{seconds / each:.3g} {name}"
     return si(seconds, "s")
+
+
+def scaled_for(peak: float, unit: str) -> tuple[float, str]:
+    """What to multiply values up to `peak` by for an axis or a table, and their unit there."""
+    if not 0 < peak < math.inf:
+        return 1.0, unit
+    number, prefixed = si(peak, unit).split()
+    return 10.0 ** round(math.log10(float(number) / peak)), prefixed

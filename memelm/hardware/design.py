@@ -4,6 +4,7 @@ import tomllib
 from pathlib import Path
 from typing import Self
 
+from memelm.core.shown import ShownInNotebook
 from memelm.hardware.chip import Chip
 from memelm.hardware.tables.curve import DESIGN_FOLDER
 from memelm.hardware.tables.design import DesignTables
@@ -11,7 +12,7 @@ from memelm.hardware.tables.design import DesignTables
 PRESETS = Path(__file__).parent / "presets"
 
 
-class Design(DesignTables):
+class Design(DesignTables, ShownInNotebook):
     """A validated circuit description. `Design()` is ideal hardware; each table may be given as a dict."""
 
     @classmethod

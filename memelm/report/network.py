@@ -5,17 +5,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
-from memelm.core.units import si
 from memelm.readers.text.names import printable
-from memelm.report.budget import budget_figure
-from memelm.report.page import render
+from memelm.report.budget import budget_figures, budget_plot
+from memelm.report.plot import Figures
 from memelm.report.run import RunReport
 from memelm.studies.error_budget import Budget
 
 _MOST_BARS = 12
-_LABEL_LENGTH = 36
+_LAYERS_CAPTION = (
+    "The layers that cost most, with their numbers. "
+    "The title gives the variance kept with flawless layers, and with the design's."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +25,8 @@ class NetworkReport(RunReport):
     layer_budget: Budget | None = None
     notes: Sequence[str]  # on how the data was read
     doubts: Sequence[str]  # on whether the network suits it
+
+    template = "network_run.html"
 
     @property
     def subject(self) -> str:
@@ -59,25 +62,10 @@ class NetworkReport(RunReport):
             and by_layer.table.reset_index(names=["strategy", "layer"]).to_dict("records"),
         }
 
-    def sections(self) -> dict[str, Any]:
-        """What templates/network.html needs."""
-        return {
-            "report": self,
-            "budget": self.budget,
-            "budget_figure": self.budget and budget_figure(self.budget),
-            "layer_figure": self.layer_budget and self._layer_figure(self.layer_budget),
-            "printable": printable,
-            "si": si,
-        }
-
-    def to_html(self) -> str:
-        return render("network_run.html", **self.across_chips() | self.sections())
-
-    def _layer_figure(self, budget: Budget) -> Figure | None:
-        """The layers that cost most. The end of a long name is the part that tells layers apart."""
-        labels = {
-            name: f"{at}  {'…' * (len(name) > _LABEL_LENGTH)}{printable(name[-_LABEL_LENGTH:])}"
-            for at, name in self.model.layers_["name"].items()
-        }
-        table = budget.table[:_MOST_BARS].rename(index=labels, level="effect")
-        return budget_figure(replace(budget, table=table))
+    def design_figures(self) -> Figures:
+        figures = budget_figures(self.budget)
+        if budget := self.layer_budget:
+            labels = {name: f"{name} ({at})" for at, name in self.model.layers_["name"].items()}
+            costliest = budget.table[:_MOST_BARS].rename(index=labels, level="effect")
+            figures["layers"] = budget_plot(replace(budget, table=costliest), _LAYERS_CAPTION)
+        return figures

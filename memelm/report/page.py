@@ -1,7 +1,5 @@
 """Self-contained HTML pages. Everything is escaped, and figures are embedded."""
 
-import base64
-import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -14,8 +12,12 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import LogFormatter
 
+from memelm.core.units import si
+from memelm.readers.text.names import printable
 from memelm.report.plot import COLOURS
-from memelm.report.plot import STRATEGY_COLOURS as STRATEGY_COLOURS
+
+_PAGES = Environment(loader=PackageLoader("memelm.report"), autoescape=True, undefined=StrictUndefined)
+_PAGES.globals.update(si=si, printable=printable)
 
 _STYLE: Any = {
     "axes.prop_cycle": cycler(color=COLOURS),
@@ -50,14 +52,5 @@ def figure_of(axes: Axes) -> Figure:
 
 
 def render(template: str, **values: Any) -> str:
-    """Fill a template from report/templates. In it, `figure | embedded` is an image's address."""
-    pages = Environment(loader=PackageLoader("memelm.report"), autoescape=True, undefined=StrictUndefined)
-    pages.filters["embedded"] = _embedded
-    return pages.get_template(template).render(version=version("memelm"), **values)
-
-
-def _embedded(figure: Figure) -> str:
-    picture = io.BytesIO()
-    with matplotlib.rc_context({"svg.hashsalt": "memelm"}):
-        figure.savefig(picture, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()
+    """Fill a template from report/templates. In it, `{{ plot }}` is a figure with its caption."""
+    return _PAGES.get_template(template).render(version=version("memelm"), **values)

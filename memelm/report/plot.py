@@ -26,6 +26,9 @@ from memelm.readers.text.names import printable
 # Okabe and Ito's, for colour blindness
 COLOURS = ["#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]
 STRATEGY_COLOURS = dict(zip(("nominal", "population", "per_chip"), COLOURS, strict=False))
+STRATEGY_MARKERS = dict(zip(STRATEGY_COLOURS, "os^", strict=True))  # for print in grey
+STRATEGY_LINES = dict(zip(STRATEGY_COLOURS, ("-.", "--", "-"), strict=True))
+INK = "#1c2430"
 COLUMN, PAGE = 3.5, 7.16  # inches: the widths of a figure in an IEEE journal
 
 _STYLE: Any = {
@@ -135,23 +138,29 @@ class Figures(dict[str, Plot]):
 
     def save(self, folder: str | Path, formats: str | Iterable[str] = "pdf") -> None:
         """Write each as NAME.pdf, or in `formats` ("pdf", "svg", "png"), and its numbers as NAME.csv."""
-        self._write(folder, [formats] if isinstance(formats, str) else formats)
-
-    def save_for_report(self, folder: str | Path, pdf: bool = False) -> None:
-        """Write the SVG that a page shows. An earlier report's PDF would now be wrong, so it goes."""
-        self._write(folder, ["svg"] + ["pdf"] * pdf, replacing=[f"{name}.pdf" for name in self])
-
-    def _write(self, folder: str | Path, formats: Iterable[str], replacing: Iterable[str] = ()) -> None:
-        with staged_folder(folder, replacing) as stage:
-            for suffix in (*formats, "csv"):
+        with staged_folder(folder) as stage:
+            for suffix in (*([formats] if isinstance(formats, str) else formats), "csv"):
                 for name, plot in self.items():
                     (stage / f"{name}.{suffix}").write_bytes(plot._content(suffix))
+
+    def save_for_report(self, folder: str | Path, pdf: bool = False) -> None:
+        """The SVG files cost nothing more, since the page shows them."""
+        self.save(folder, ["svg"] + ["pdf"] * pdf)
 
     def __missing__(self, name: str) -> NoReturn:
         raise KeyError(f"There is no figure {name!r}. There are: {', '.join(self) or 'none'}.")
 
     def _repr_html_(self) -> str:
         return str(Markup().join(Markup("<code>{}</code>{}").format(*named) for named in self.items()))
+
+
+def figure_files(folder: str, names: Iterable[str]) -> list[str]:
+    """What a report may write of these figures. A new report replaces them all, so that none goes stale."""
+    return [f"{folder}/{name}.{suffix}" for name in names for suffix in ("svg", "pdf", "csv")]
+
+
+def capitalised(label: str) -> str:
+    return label[:1].upper() + label[1:]
 
 
 def _styled() -> Any:

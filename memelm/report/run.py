@@ -2,7 +2,8 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,11 @@ from memelm.hardware.circuit import chip_circuit
 from memelm.hardware.energy import Estimate
 from memelm.hardware.layer import ChipLayer
 from memelm.readers.text.names import counted, printable
-from memelm.report import run_figures
-from memelm.report.budget import budget_figure
+from memelm.report.budget import budget_figures
+from memelm.report.circuit_figures import layer_figures
 from memelm.report.page import render
-from memelm.report.schematic import schematic
+from memelm.report.plot import Figures, figure_files
+from memelm.report.study_figures import ageing_plot, study_figures
 from memelm.spice.exporting import Check
 from memelm.studies.ageing import Ageing
 from memelm.studies.alternative import Alternative
@@ -23,6 +25,12 @@ from memelm.studies.error_budget import Budget
 from memelm.studies.monte_carlo import Study
 from memelm.studies.protocol import Studied
 from memelm.studies.trial import judged
+
+FIGURE_FOLDER = "report-figures"
+FIGURE_FILES = figure_files(
+    FIGURE_FOLDER,
+    ["scores", "yield", "ageing", "budget", "layers", "schematic", "hysteresis", "activation", "wires"],
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,8 @@ class RunReport:
     specification: pd.DataFrame
     budget: Budget | None = None
     macro: Alternative | None = None
+
+    template: ClassVar[str] = "run.html"
 
     @property
     def layer(self) -> ChipLayer:
@@ -129,29 +139,18 @@ class RunReport:
         without_nan = json.loads(json.dumps(self.results()), parse_constant=lambda _: None)  # JSON has no NaN
         return json.dumps(without_nan, indent=2) + "\n"
 
-    def across_chips(self) -> dict[str, Any]:
-        """What the page of any model needs."""
-        has_yield = np.isfinite(self.threshold)
-        return {
-            "report": self,
-            "si": si,
-            "design": self.study.trial.design,
-            "scores_figure": run_figures.scores_figure(self.study),
-            "yield_figure": run_figures.yield_figure(self.study, self.threshold) if has_yield else None,
-            "ageing_figure": self.ageing and run_figures.ageing_figure(self.ageing),
-        }
+    @cached_property
+    def figures(self) -> Figures:
+        figures = study_figures(self.study, self.threshold)
+        if self.ageing:
+            figures["ageing"] = ageing_plot(self.ageing)
+        return Figures(figures | self.design_figures())
+
+    def design_figures(self) -> Figures:
+        design, check = self.study.trial.design, self.check.verification
+        return Figures(
+            budget_figures(self.budget) | layer_figures(design, self.layer, check, self.specification)
+        )
 
     def to_html(self) -> str:
-        layer, design = self.layer, self.study.trial.design
-        loops = layer.neuron.hysteresis()
-        return render(
-            "run.html",
-            **self.across_chips(),
-            layer=layer,
-            schematic=schematic(design, layer, self.specification),
-            budget=self.budget,
-            budget_figure=self.budget and budget_figure(self.budget),
-            hysteresis_figure=run_figures.hysteresis_figure(loops) if loops else None,
-            activation_figure=run_figures.activation_figure(layer, self.check.verification),
-            wires_figure=run_figures.wires_figure(layer.array) if layer.array.wires else None,
-        )
+        return render(self.template, report=self, figures=self.figures)

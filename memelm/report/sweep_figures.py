@@ -1,101 +1,154 @@
 """A sweep's figures. A key that a figure does not show stays at the middle one of its values."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations, islice
 from string import ascii_uppercase
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
 from scipy.stats.mstats import mquantiles
 
-from memelm.core.units import si
-from memelm.report.page import STRATEGY_COLOURS, figure_of, plot
-from memelm.report.panels import panel_row
+from memelm.core.units import scaled_for
+from memelm.hardware.design import Design
+from memelm.report.plot import PAGE, STRATEGY_COLOURS, STRATEGY_MARKERS, Figures, Plot, capitalised
 from memelm.studies.intervals import mean_interval
-from memelm.studies.sweep.grid import COSTS, Value, is_number, shown
+from memelm.studies.sweep.grid import COSTS, Grid, Value, is_number, shown
 from memelm.studies.sweep.sweep import Sweep
+from memelm.studies.trial import judged
 
+_MOST_MAPS = 6
 _MOST_TICKS = 8
 _MOST_NAMES = 12
 _LETTER = 0.035, 0.06  # the room that one takes, as shares of the axes
+_ABOVE: Any = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3, "borderaxespad": 0}
 
 
-def held(result: Sweep, free: Sequence[str]) -> dict[str, Value]:
-    """The other keys that vary, at their middle values."""
-    ordered = {key: _ordered(values) for key, values in result.space.vary.items() if key not in free}
-    return {key: values[(len(values) - 1) // 2] for key, values in ordered.items() if len(values) > 1}
+def sweep_figures(result: Sweep, strategy: str | None = None) -> Figures:
+    """A curve for each key that varies, a map for each of the first pairs, and a front for each cost."""
+    strategy = judged(result.space.strategies, strategy)
+    keys = [key for key, values in result.space.vary.items() if len(values) > 1]
+    plots = {f"curve-{key}": curves(result, key) for key in keys}
+    for across, up in islice(combinations(keys, 2), _MOST_MAPS):
+        plots[f"map-{across}-{up}"] = heat_maps(result, across, up)
+    plots |= {f"front-{cost}": front(result, cost, strategy) for cost in result.known_costs}
+    return Figures({re.sub(r"[^\w.-]", "_", name): plot for name, plot in plots.items()})  # they name files
 
 
-def prefixed(result: Sweep, cost: str) -> tuple[float, str]:
-    """What to multiply a cost by for the page, and its unit there."""
-    peak = result.points[cost].max()
-    number, unit = si(peak, COSTS[cost]).split()
-    return 10.0 ** round(np.log10(float(number) / peak)), unit
-
-
-def curves(result: Sweep, key: str) -> Figure:
+def curves(result: Sweep, key: str) -> Plot:
     """Each strategy's mean against one key, in a dark band for the mean and a light one for the chips."""
     values, scores = _ordered(result.space.vary[key]), _section(result, [key])
     places = np.array(values, float) if _numeric(values) else np.arange(len(values))
-    with panel_row(1) as (figure, (axes,)):
-        for strategy, chips in zip(result.space.strategies, scores, strict=True):
-            colour, (mean, low, high) = STRATEGY_COLOURS[strategy], mean_interval(chips)
-            axes.fill_between(
-                places, *mquantiles(chips, [0.05, 0.95], 1, 1, axis=1).T, color=colour, alpha=0.12, lw=0
-            )
-            axes.fill_between(places, low, high, color=colour, alpha=0.3, lw=0)
-            axes.plot(places, mean, "o-", color=colour, markersize=4, label=strategy)
-        axes.set(xlabel=key, ylabel=result.space.measure, xscale=_scale(places))
+    spread = mquantiles(scores.reshape(-1, result.n_chips), [0.05, 0.95], 1, 1, axis=1)
+    table = _means(result, [key])
+    table[["chips_low", "chips_high"]] = np.ma.filled(spread, np.nan)
+
+    def paint(table: pd.DataFrame, axes: Axes) -> None:
+        for strategy, rows in table.groupby("strategy", sort=False):
+            colour, marker = STRATEGY_COLOURS[str(strategy)], STRATEGY_MARKERS[str(strategy)]
+            axes.fill_between(places, rows["chips_low"], rows["chips_high"], color=colour, alpha=0.12, lw=0)
+            axes.fill_between(places, rows["low"], rows["high"], color=colour, alpha=0.3, lw=0)
+            axes.plot(places, rows["mean"], marker=marker, color=colour, markersize=3, label=strategy)
+        axes.set(xlabel=_key_label(key), ylabel=capitalised(result.space.measure), xscale=_scale(places))
         if len(values) <= _MOST_TICKS or not _numeric(values):
             axes.set_xticks(places, map(shown, values))
             axes.minorticks_off()
         else:
             _plain_ticks(axes)
-        figure.legend(loc="outside upper center", ncols=3)
-    return figure
+        axes.legend(**_ABOVE)
+
+    caption = (
+        f"Mean {result.space.measure} against {key}{_at(result, [key])}. The dark band is the 95 % interval "
+        "of the mean, and the light band holds 90 % of the chips."
+    )
+    return Plot(table, paint, caption)
 
 
-def heat_maps(result: Sweep, across: str, up: str) -> Figure:
+def heat_maps(result: Sweep, across: str, up: str) -> Plot:
     """Each strategy's mean over two keys, on one scale of colour."""
-    means, _, highs = mean_interval(_section(result, [up, across]))
-    least, most = _colour_range(means, highs - means)
-    with panel_row(len(means), 10, 3.4) as (figure, panels):
-        for axes, strategy, mean in zip(panels, result.space.strategies, means, strict=True):
-            image = axes.imshow(mean, vmin=least, vmax=most, origin="lower", aspect="auto")
-            axes.set_title(strategy, fontsize="medium")
+    vary, strategies = result.space.vary, result.space.strategies
+
+    def paint(table: pd.DataFrame, *panels: Axes) -> None:
+        means, highs = (
+            table[end].to_numpy().reshape(len(panels), len(vary[up]), -1) for end in ("mean", "high")
+        )
+        least, most = _colour_range(means, highs - means)
+        for axes, strategy, mean in zip(panels, strategies, means, strict=True):
+            image = axes.imshow(mean, vmin=least, vmax=most, origin="lower", aspect="auto", cmap="viridis")
+            axes.set_title(strategy)
             for axis, key in (axes.xaxis, across), (axes.yaxis, up):
-                values = _ordered(result.space.vary[key])
+                values = _ordered(vary[key])
                 step = -(-len(values) // _MOST_TICKS)
                 axis.set_ticks(range(0, len(values), step), map(shown, values[::step]))
-                axis.set_label_text(key)
-            axes.label_outer()
+            axes.set_xlabel(_key_label(across))
+            axes.tick_params(labelleft=axes is panels[0])
             for (row, column), value in np.ndenumerate(mean) if max(mean.shape) <= 6 else ():
                 ink = "black" if np.asarray(image.norm(value)) > 0.55 else "white"
                 axes.text(column, row, f"{value:.3f}", ha="center", va="center", color=ink, fontsize="small")
-        figure.colorbar(image, ax=panels, label=result.space.measure, pad=0.02)
-    return figure
+        panels[0].set_ylabel(_key_label(up))
+        axes.figure.colorbar(image, ax=panels, label=capitalised(result.space.measure), pad=0.02)
+
+    caption = f"Mean {result.space.measure} over {across} and {up}{_at(result, [across, up])}."
+    return Plot(_means(result, [up, across]), paint, caption, (PAGE, 2.4), len(strategies))
 
 
-def front(result: Sweep, cost: str, named: str) -> Figure:
+def front(result: Sweep, cost: str, named: str) -> Plot:
     """Every point's mean against a cost. A line joins each strategy's front, and one's points are named."""
-    summary, (factor, unit) = result.summary(), prefixed(result, cost)
-    with plot(10, 3.8, xlabel=f"{cost}, {unit}", ylabel=result.space.measure) as axes:
-        for strategy, rows in summary.groupby("strategy", sort=False):
-            colour, best = STRATEGY_COLOURS[str(strategy)], result.pareto(str(strategy), cost)
-            for marker, group in ("o", rows[~rows["set_aside"]]), ("x", rows[rows["set_aside"]]):
-                axes.plot(factor * group[cost], group["mean"], marker, color=colour, alpha=0.3, markersize=4)
-            axes.step(factor * best[cost], best["mean"], "o-", where="post", color=colour, label=strategy)
-        axes.set_xscale(_scale(summary[cost]))
+    table = result.summary()
+    fronts = pd.concat([result.pareto(strategy, cost) for strategy in result.space.strategies])
+    table["on_front"] = table.index.isin(fronts.index)
+
+    def paint(table: pd.DataFrame, axes: Axes) -> None:
+        factor, unit = scaled_for(table[cost].max(), COSTS[cost])
+        on_front = table[table["on_front"]].sort_values(cost, kind="stable")
+        for strategy, rows in table.groupby("strategy", sort=False):
+            colour, best = STRATEGY_COLOURS[str(strategy)], on_front[on_front["strategy"] == strategy]
+            own = STRATEGY_MARKERS[str(strategy)]
+            for marker, group in (own, rows[~rows["set_aside"]]), ("x", rows[rows["set_aside"]]):
+                axes.plot(factor * group[cost], group["mean"], marker, color=colour, alpha=0.3, markersize=3)
+            axes.step(
+                factor * best[cost], best["mean"], f"{own}-", where="post", color=colour, label=strategy
+            )
+        axes.set(xlabel=f"{cost.capitalize()} ({unit})", ylabel=capitalised(result.space.measure))
+        axes.set_xscale(_scale(table[cost]))
         axes.margins(0.08, 0.15)  # room for the letters
         _plain_ticks(axes)
-        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
-        best = result.pareto(named, cost)
+        axes.legend(**_ABOVE)
+        best = on_front[on_front["strategy"] == named]
         names = _names(result, best["point"])
         _name_points(axes, list(zip(factor * best[cost], best["mean"], strict=True)), names)
-    return figure_of(axes)
+
+    caption = f"The Pareto front against {cost}, with the {named} strategy's points named."
+    return Plot(table, paint, caption, (PAGE, 2.8))
+
+
+def _held(result: Sweep, free: Sequence[str]) -> dict[str, Value]:
+    """The other keys that vary, at their middle values."""
+    ordered = {key: _ordered(values) for key, values in result.space.vary.items() if key not in free}
+    return {key: values[(len(values) - 1) // 2] for key, values in ordered.items() if len(values) > 1}
+
+
+def _at(result: Sweep, free: Sequence[str]) -> str:
+    held = ", ".join(f"{key} = {shown(value)}" for key, value in _held(result, free).items())
+    return held and f", at {held}"
+
+
+def _key_label(key: str) -> str:
+    unit = Design.unit_of(key)
+    return f"{key} ({unit})" if unit else key
+
+
+def _means(result: Sweep, free: Sequence[str]) -> pd.DataFrame:
+    """A row per strategy and values of the free keys, with the held keys' values too."""
+    vary, held = result.space.vary, _held(result, free)
+    keys = {key: _ordered(vary[key]) for key in free} | {key: [value] for key, value in held.items()}
+    grid = Grid({"strategy": list(result.space.strategies), **keys}, (), "", np.nan, "")
+    mean, low, high = (np.ma.filled(each, np.nan).ravel() for each in mean_interval(_section(result, free)))
+    return grid.frame(grid.points).assign(mean=mean, low=low, high=high)
 
 
 def _names(result: Sweep, numbers: Iterable[int]) -> list[str]:
@@ -111,7 +164,7 @@ def _name_points(axes: Axes, places: list[tuple[float, float]], names: list[str]
     """A letter at each point of a front, and a list of their names. A long front has some of them."""
     picks = np.linspace(0, len(places) - 1, min(len(places), _MOST_NAMES)).round().astype(int)
     lettered = dict(zip(ascii_uppercase, picks, strict=False))
-    listing = "\n".join(textwrap.fill(f"{letter}  {names[at]}", 76) for letter, at in lettered.items())
+    listing = "\n".join(textwrap.fill(f"{letter}  {names[at]}", 60) for letter, at in lettered.items())
     axes.text(1.03, 1, listing, transform=axes.transAxes, va="top", fontsize="small", linespacing=1.6)
     axes.autoscale_view()
     spots = (axes.transData + axes.transAxes.inverted()).transform(np.reshape(places, (-1, 2))[picks])
@@ -132,7 +185,7 @@ def _spread(spots: np.ndarray) -> Iterator[tuple[float, float]]:
 
 def _section(result: Sweep, free: Sequence[str]) -> np.ndarray:
     """Scores of shape (strategies, *values of each free key, chips)."""
-    vary, fixed = result.space.vary, held(result, free)
+    vary, fixed = result.space.vary, _held(result, free)
     grid = result.scores.reshape(*map(len, vary.values()), *result.scores.shape[1:])
     wanted = {key: [fixed[key]] if key in fixed else _ordered(values) for key, values in vary.items()}
     grid = grid[np.ix_(*([vary[key].index(value) for value in values] for key, values in wanted.items()))]

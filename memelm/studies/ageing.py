@@ -11,6 +11,7 @@ import pandas as pd
 
 from memelm.core.arrays import Data
 from memelm.core.blas import serial_blas
+from memelm.core.shown import ShownInNotebook
 from memelm.hardware.design import Design
 from memelm.hardware.layer import ChipLayer
 from memelm.models.checks import check_count
@@ -25,7 +26,7 @@ _USUAL_AGES = (0.0, 60.0, 3600.0, 86_400.0, 30 * 86_400.0, 365 * 86_400.0)
 
 
 @dataclass(frozen=True)
-class Ageing:
+class Ageing(ShownInNotebook):
     """`scores` has a row per age and chip, and a column per remedy. `software` has no hardware."""
 
     scores: pd.DataFrame

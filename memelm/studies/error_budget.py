@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from memelm.core.circuit import HasTaps
+from memelm.core.shown import ShownInNotebook
 from memelm.hardware.effects import effects_of, needed_by, without
 from memelm.models.checks import check_choice, check_count
 from memelm.studies.chips import chip_scores, map_chips
@@ -22,7 +23,7 @@ _COLUMNS = ["lost", "lost_low", "lost_high", "regained", "regained_low", "regain
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Budget:
+class Budget(ShownInNotebook):
     """The score that each effect costs.
 
     Attributes

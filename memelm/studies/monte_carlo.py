@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from memelm.core.arrays import Data
+from memelm.core.shown import ShownInNotebook
 from memelm.hardware.chip import Chip
 from memelm.hardware.design import Design
 from memelm.models.checks import check_count
@@ -22,7 +23,7 @@ from memelm.studies.trial import STRATEGIES, Trial
 
 
 @dataclass(frozen=True)
-class Study:
+class Study(ShownInNotebook):
     """`scores` has a row per chip and a column per strategy. `software` is the score without hardware."""
 
     scores: pd.DataFrame

@@ -1,4 +1,6 @@
+import base64
 import json
+import re
 import subprocess
 import sys
 
@@ -33,7 +35,10 @@ def run(table, *more):
 
 
 def test_a_run_writes_results_that_agree_with_each_other(table, ngspice):
-    result, out = run(table, "--seed", 2)
+    (figures := table.parent / "out" / "report-figures").mkdir(parents=True)
+    for name in "ageing.svg", "mine.pdf":
+        (figures / name).write_text("earlier")
+    result, out = run(table, "--seed", 2, "--pdf")
     assert result.exit_code == 0
     results = json.loads((out / "results.json").read_text())
     assert {name: len(scores) for name, scores in results["scores"].items()} == dict.fromkeys(
@@ -48,6 +53,12 @@ def test_a_run_writes_results_that_agree_with_each_other(table, ngspice):
     assert "h7" in (out / "layer.cir").read_text()
     page = (out / "report.html").read_text(encoding="utf-8")
     assert f"{np.mean(results['scores']['per_chip']):.3f}" in page
+    names = "scores", "yield", "budget", "schematic", "hysteresis", "activation", "wires"
+    files = {f"{name}.{suffix}" for name in names for suffix in ("svg", "pdf", "csv")}
+    assert {path.name for path in figures.iterdir()} == {"mine.pdf", *files}
+    shown = {base64.b64decode(picture) for picture in re.findall(r'base64,([^"]*)', page)}
+    assert shown == {path.read_bytes() for path in figures.glob("*.svg")}
+    np.testing.assert_allclose(pd.read_csv(figures / "scores.csv")["nominal"], results["scores"]["nominal"])
     assert "accuracy on 38 test rows" in page
     assert "&lt;b&gt;iris" in page
     assert "<b>iris" not in page

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from memelm.report.budget import budget_figure
+from memelm.report.budget import budget_figures
 from memelm.report.page import render
 from memelm.studies.error_budget import Budget
 
@@ -21,5 +21,5 @@ def test_the_words_agree_with_the_bars(reach, sentence):
     table = pd.DataFrame({name + end: ends[end] for name in ("lost", "regained") for end in ends})
     ideal = pd.Series({"nominal": 0.97})
     budget = Budget(table, ideal, ideal - 0.06, effects, "accuracy", 5, 0.95)
-    page = render("budget.html", budget=budget, budget_figure=budget_figure(budget))
+    page = render("budget.html", budget=budget, figures=budget_figures(budget))
     assert sentence in " ".join(page.split())

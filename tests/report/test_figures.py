@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 from matplotlib.text import Text
 
-from memelm.report.panels import panel_row
-from memelm.report.run_figures import ageing_figure
+from memelm.report.study_figures import ageing_plot
 from memelm.report.sweep_figures import heat_maps
 from memelm.studies.ageing import Ageing
 from memelm.studies.sweep.grid import Grid
@@ -18,18 +17,9 @@ def words(figure):
     return [text.get_text() for text in figure.findobj(Text)]
 
 
-@pytest.mark.parametrize("scale", ["log", "symlog"])
-@pytest.mark.parametrize("values", [[1e-9, 1e3], [20, 60]])  # within a decade, the minor ticks are labelled
-def test_a_logarithmic_axis_shows_no_tex(scale, values):
-    with panel_row(2) as (figure, panels):
-        panels[1].plot(values, values)
-        panels[1].set(xscale=scale, yscale=scale)
-    assert not [word for word in words(figure) if "$" in word]
-
-
 def test_ages_are_in_words_and_end_with_the_study():
     ages = pd.MultiIndex.from_product([[0.0, 60.0, 3600.0], [0]], names=["age", "chip"])
-    figure = ageing_figure(Ageing(pd.DataFrame({"unchanged": [0.9, 0.8, 0.7]}, ages), 0.9, "accuracy"))
+    figure = ageing_plot(Ageing(pd.DataFrame({"unchanged": [0.9, 0.8, 0.7]}, ages), 0.9, "accuracy")).figure()
     assert {"new", "1 min", "1 h"} <= set(words(figure))
     assert 3600 < figure.axes[0].get_xlim()[1] < 86400
 
@@ -43,5 +33,5 @@ def test_a_heat_map_spends_its_colours_on_effects_and_not_on_chance(chips, noise
     scores = 0.5 + step * np.arange(3).repeat(3)[:, None, None]
     scores = scores + np.random.default_rng(0).normal(0, noise, (9, chips, 1))
     grid = Grid({"a": [1, 2, 3], "b": [1, 2, 3]}, ("nominal",), "accuracy", np.nan, "")
-    (image,) = heat_maps(Sweep(scores, grid, {}), "a", "b").axes[0].images
+    (image,) = heat_maps(Sweep(scores, grid, {}), "a", "b").figure().axes[0].images
     assert least < np.ptp(image.norm(image.get_array())) <= most + 1e-9

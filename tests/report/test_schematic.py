@@ -1,16 +1,17 @@
-from xml.etree import ElementTree
-
 import numpy as np
 import pytest
+from matplotlib.colors import same_color
 
 from memelm import Design, ELMClassifier, specification
+from memelm.report.plot import COLOURS
 from memelm.report.schematic import schematic
 
 
 def drawn(design, *known):
     """The drawing's words, and how many wire resistors it shows."""
-    svg = ElementTree.fromstring(schematic(design, *known))
-    return " | ".join(svg.itertext()), len(svg.findall(".//*[@class='resistor']"))
+    (axes,) = schematic(design, *known).figure().axes
+    resistors = [patch for patch in axes.patches if same_color(patch.get_edgecolor(), COLOURS[0])]
+    return " | ".join(text.get_text() for text in axes.texts), len(resistors)
 
 
 def test_it_shows_the_designs_values():

@@ -7,7 +7,7 @@ from small_study import DESIGN, MODEL, SPLIT, compilations, margin
 
 import memelm
 from memelm.hardware.effects import effects_of, without
-from memelm.report.budget import budget_figure
+from memelm.report.budget import budget_figures
 from memelm.report.page import render
 from memelm.studies.error_budget import error_budget
 
@@ -17,7 +17,7 @@ def study_of(design, n_chips=5, **options):
 
 
 def section(budget):
-    return render("budget.html", budget=budget, budget_figure=budget_figure(budget))
+    return render("budget.html", budget=budget, figures=budget_figures(budget))
 
 
 def test_each_figure_is_a_paired_difference_between_two_studies():

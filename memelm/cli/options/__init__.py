@@ -36,6 +36,7 @@ TestRows = Annotated[
     Option(min=2, help="Score at most this many rows. Default: all, or fewer for a large network."),
 ]
 NoBudget = Annotated[bool, Option("--no-budget", help="Leave out the error budgets, which take longest.")]
+Pdf = Annotated[bool, Option("--pdf", help="Write each figure as PDF too, beside its SVG and CSV files.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="Seeds the model, the split and the chips.")]
 OutFolder = Annotated[Path, Option("--out", metavar="DIR", help="The folder for the results.")]
 Task = Annotated[

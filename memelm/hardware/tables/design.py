@@ -1,5 +1,6 @@
 """All the tables of a design."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self, get_args
 
@@ -21,6 +22,8 @@ from memelm.hardware.tables.device import DeviceDesign
 from memelm.hardware.tables.energy import EnergyDesign
 from memelm.hardware.tables.neuron import NeuronDesign
 from memelm.hardware.tables.table import DesignTable, Effect, in_one_line
+
+_UNIT = re.compile(r"(Ω|F|V|S|K|Hz|s|nm|J|W|m²)(?=[ ,.])|A(?=[,.])")
 
 
 class DesignTables(DesignTable):
@@ -60,6 +63,18 @@ class DesignTables(DesignTable):
             name: (*get_args(field.annotation), field.annotation)[0]
             for name, field in cls.model_fields.items()
         }
+
+    @classmethod
+    def unit_of(cls, dotted: str) -> str:
+        """The unit of a key such as "array.r_row", which opens its docstring. It may be empty."""
+        table: Any = cls
+        for key in dotted.split("."):
+            if (field := getattr(table, "model_fields", {}).get(key)) is None:
+                return ""
+            description = field.description or ""
+            table = (*get_args(field.annotation), field.annotation)[0]
+        unit = _UNIT.match(description)
+        return unit[0] if unit else ""
 
     def tables(self) -> dict[str, Any]:
         """The keys that were given, as nested dicts."""

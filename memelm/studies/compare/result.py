@@ -6,13 +6,14 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
+from memelm.core.shown import ShownInNotebook
 from memelm.studies.compare import significance
 
 Fold = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(ShownInNotebook):
     """What `compare` found. Greater scores are better.
 
     Attributes

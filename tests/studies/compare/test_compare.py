@@ -52,7 +52,9 @@ def test_ranks_and_tests_over_data_sets():
     assert_allclose(result.tests["p_holm"], [1, 3 * 2 / 2**8, 3 * 2 / 2**8])
     assert result.groups == [("bayes", "same")]
     bars = [
-        line.get_xdata() for line in critical_difference(result).axes[0].lines if line.get_linewidth() > 2
+        line.get_xdata()
+        for line in critical_difference(result).figure().axes[0].lines
+        if line.get_linewidth() > 2
     ]
     assert_allclose(bars, [[1.5, 1.5]], atol=0.05)
 

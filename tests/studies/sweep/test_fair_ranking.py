@@ -67,7 +67,7 @@ def test_a_sweep_in_which_no_point_pays_for_everything_says_so(tmp_path):
 
 
 def test_the_fronts_points_are_named():
-    (axes,) = front(made_up((0.9, 300, 1), (0.7, 200, 1), (0.8, 100, 1)), "energy", "nominal").axes
+    (axes,) = front(made_up((0.9, 300, 1), (0.7, 200, 1), (0.8, 100, 1)), "energy", "nominal").figure().axes
     listing, *letters = axes.texts
     assert listing.get_text().splitlines() == ["A  design=2", "B  design=0"]
     assert {letter.get_text(): letter.xy for letter in letters} == {"A": (100, 0.8), "B": (300, 0.9)}
@@ -75,7 +75,7 @@ def test_the_fronts_points_are_named():
 
 def test_the_letters_of_a_crowded_front_stay_apart():
     points = [(0.1, 1, 1), *((0.9 + 1e-4 * k, 100 + 0.01 * k, 1) for k in range(20)), (0.1, 700, 1)]
-    (axes,) = front(made_up(*points), "energy", "nominal").axes
+    (axes,) = front(made_up(*points), "energy", "nominal").figure().axes
     spots = np.array([letter.xyann for letter in axes.texts[1:]])
     assert len(spots) == 12 and pdist(spots).min() > 0.03 and (spots < 1).all()
 

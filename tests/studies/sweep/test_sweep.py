@@ -74,10 +74,10 @@ def test_the_front_holds_each_point_that_beats_all_cheaper_ones(result):
 
 def test_figures_show_the_tables_means(result):
     means = result.table.groupby(["strategy", *VARY])["score"].mean()
-    line = curves(result, "converters.adc_bits").axes[0].lines[1]
+    line = curves(result, "converters.adc_bits").figure().axes[0].lines[1]
     np.testing.assert_array_equal(line.get_xdata(), [3, 5, 8])
     np.testing.assert_allclose(line.get_ydata(), means["population", 0, :, 6])
-    image = heat_maps(result, "array.r_row", "n_hidden").axes[0].images[0]
+    image = heat_maps(result, "array.r_row", "n_hidden").figure().axes[0].images[0]
     np.testing.assert_allclose(image.get_array(), means["nominal", :, 5, :].unstack().T)
 
 

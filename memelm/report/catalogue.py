@@ -1,0 +1,66 @@
+"""The figures that each kind of result has."""
+
+from functools import singledispatch
+from typing import Any
+
+import pandas as pd
+
+from memelm.core.circuit import HasCircuit
+from memelm.hardware.circuit import Source, chip_circuit
+from memelm.hardware.energy import Estimate
+from memelm.hardware.layer import ChipLayer
+from memelm.hardware.tables.design import DesignTables
+from memelm.report.budget import budget_figures
+from memelm.report.circuit_figures import costs_plot, design_figures, layer_figures
+from memelm.report.compare import comparison_figures
+from memelm.report.plot import Figures
+from memelm.report.study_figures import ageing_plot, study_figures
+from memelm.report.sweep_figures import sweep_figures
+from memelm.spice.verification import Verification
+from memelm.studies.ageing import Ageing
+from memelm.studies.compare.result import Comparison
+from memelm.studies.error_budget import Budget
+from memelm.studies.monte_carlo import Study
+from memelm.studies.sweep.sweep import Sweep
+
+
+@singledispatch
+def figures(result: Any, **options: Any) -> Figures:
+    """The figures of a result, by name, as its report shows them. Nothing is drawn until it is needed.
+
+    Parameters
+    ----------
+    result : a design, an estimate, a model fitted on a simulated chip, or what a study returned
+    threshold : of `monte_carlo`'s result, the score to mark on the yield; by default its pass mark
+    strategy : of a sweep, the one whose front is named
+    check, specification : of a model, what `spice.verify` and `specification` gave
+        They add ngspice's points to the activation, and the peak voltages to the schematic.
+
+    Returns
+    -------
+    Figures
+        A dict of `Plot`s. Each has its numbers as `table`, `draw(axes)` and `save(path)`.
+    """
+    if not isinstance(result, HasCircuit | ChipLayer):
+        raise ValueError(
+            f"A {type(result).__name__} has no figures. Pass a design, estimate, study or fitted model."
+        )
+    return _chip_figures(result, **options)
+
+
+figures.register(DesignTables, design_figures)
+figures.register(Estimate, lambda costs: Figures(costs=costs_plot(costs)))
+figures.register(Study, study_figures)
+figures.register(Ageing, lambda ageing: Figures(ageing=ageing_plot(ageing)))
+figures.register(Budget, budget_figures)
+figures.register(Sweep, sweep_figures)
+figures.register(Comparison, comparison_figures)
+
+
+def _chip_figures(
+    model: Source, check: Verification | None = None, specification: pd.DataFrame | None = None
+) -> Figures:
+    layer = chip_circuit(model).layers[0]
+    if layer.design is None:
+        raise ValueError("This model was saved without its design. Fit it again to draw its circuit.")
+    return layer_figures(layer.design, layer, check, specification)
