@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -16,6 +16,21 @@ from memelm.readers.measurements.instrument import read_instrument
 
 class NotMeasured(ValueError):
     """A model needs activations that have not been measured."""
+
+
+class Readings(NamedTuple):
+    """One kind of measurement. Each has files of its own, so that none is taken for the other."""
+
+    log: str  # what an instrument gave
+    offline: str  # the user's own file
+    letter: str  # of its columns' names
+    of: str  # what there is a column for
+
+
+READINGS = {
+    "activations": Readings("measured.csv", "activations.csv", "h", "neurons"),
+    "currents": Readings("measured-currents.csv", "currents.csv", "i", "columns of cells"),
+}
 
 
 @dataclass(frozen=True)
@@ -45,10 +60,6 @@ class Logbook:
     @property
     def voltages(self) -> Path:
         return self.folder / "voltages.csv"
-
-    @property
-    def offline(self) -> Path:
-        return self.folder / "activations.csv"
 
     @property
     def is_on_chip(self) -> bool:
@@ -95,13 +106,13 @@ class Logbook:
         _append(self.folder / "training.csv", "read", claimed)
         return [numbers[each] for each in wanted]
 
-    def record(self, vector: int, activations: np.ndarray) -> None:
-        _append(self.folder / "measured.csv", "h", {vector: activations})
+    def record(self, kind: Readings, vector: int, values: np.ndarray) -> None:
+        _append(self.folder / kind.log, kind.letter, {vector: values})
 
-    def activations(self, n_hidden: int) -> dict[int, np.ndarray]:
-        """All measurements, by vector number."""
-        offline = _read_offline(self.offline, n_hidden) if self.offline.exists() else {}
-        return offline | _read_log(self.folder / "measured.csv")
+    def readings(self, kind: Readings, count: int) -> dict[int, np.ndarray]:
+        """All measurements, by vector number. Each has `count` values."""
+        own = self.folder / kind.offline
+        return (_read_offline(own, kind, count) if own.exists() else {}) | _read_log(self.folder / kind.log)
 
 
 def _key(volts: np.ndarray) -> bytes:
@@ -140,16 +151,16 @@ def _append(path: Path, letter: str, rows: dict[int, np.ndarray]) -> None:
         os.fsync(file.fileno())
 
 
-def _read_offline(path: Path, n_hidden: int) -> dict[int, np.ndarray]:
+def _read_offline(path: Path, kind: Readings, count: int) -> dict[int, np.ndarray]:
     """A user's own file. A row with a gap counts as not measured, and a later row replaces an earlier one."""
-    names = ["vector", *(f"h{n}" for n in range(n_hidden))]
+    names = ["vector", *(f"{kind.letter}{n}" for n in range(count))]
     rows: dict[int, np.ndarray] = {}
     for block in read_instrument(path):
         by_name = {column.name.lower(): column for column in block.columns}
         if "vector" not in by_name or len(block.columns) != len(names):
             raise ValueError(
                 f"{path} has {len(block.columns)} columns of numbers. It needs a header, "
-                f"a column named vector, and one for each of the {n_hidden} neurons."
+                f"a column named vector, and one for each of the {count} {kind.of}."
             )
         in_order = sorted(block.columns, key=lambda column: column is not by_name["vector"])
         columns = [by_name[name] for name in names] if by_name.keys() == set(names) else in_order
