@@ -2,7 +2,8 @@
 
 import base64
 import io
-from collections.abc import Callable, Iterable, Sequence
+from collections import UserDict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,10 +13,12 @@ import matplotlib.style
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.category import StrCategoryFormatter, StrCategoryLocator
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator, FuncFormatter
@@ -44,6 +47,7 @@ _STYLE: Any = {
     "lines.markersize": 4,
     "legend.frameon": False,
     "legend.fontsize": 7,
+    "text.hinting": "none",  # as vector files have it, and quicker to lay out
     "pdf.fonttype": 42,  # embedded TrueType; publishers refuse the default, Type 3
     "svg.fonttype": "path",  # outlines, so that no reader needs the font
     "svg.hashsalt": "memelm",
@@ -129,12 +133,16 @@ class Plot:
     def _picture(self, suffix: str) -> bytes:
         picture = io.BytesIO()
         with _styled():
-            self.figure().savefig(picture, format=suffix, dpi=300, metadata=_METADATA[suffix])
+            figure = self.figure()
+            # Left to itself, savefig would draw everything a first time, only to lay it out.
+            ConstrainedLayoutEngine().execute(figure)
+            figure.set_layout_engine(None)
+            figure.savefig(picture, format=suffix, dpi=300, metadata=_METADATA[suffix])
         return picture.getvalue()
 
 
-class Figures(dict[str, Plot]):
-    """Plots by name."""
+class Figures(UserDict[str, Plot]):
+    """A dict of plots by name. `|` joins two."""
 
     def save(self, folder: str | Path, formats: str | Iterable[str] = "pdf") -> None:
         """Write each as NAME.pdf, or in `formats` ("pdf", "svg", "png"), and its numbers as NAME.csv."""
@@ -183,16 +191,25 @@ def _panels(given: Any, count: int) -> list[Axes]:
 def _words(panels: list[Axes]) -> dict[Text, str]:
     """Of their whole figure, since a colour bar has an axes of its own."""
     figures = {axes.figure for axes in panels}
-    return {text: text.get_text() for figure in figures for text in figure.findobj(Text)}
+    return {text: text.get_text() for figure in figures for text in _texts(figure)}
+
+
+def _texts(artist: Artist) -> Iterator[Text]:
+    """All but the ticks' labels, which are slow to make and mostly numbers."""
+    if isinstance(artist, Text):
+        yield artist
+    for child in [artist.label] if isinstance(artist, Axis) else artist.get_children():
+        yield from _texts(child)
 
 
 def _fix_names(axis: Axis) -> None:
-    """Ticks that are names get their text now, and not as they are drawn."""
+    """As `_keep_as_text`, for ticks that are names."""
     has_names = isinstance(axis.get_major_formatter(), FuncFormatter | StrCategoryFormatter)
     if has_names and isinstance(axis.get_major_locator(), FixedLocator | StrCategoryLocator):
         places = axis.get_majorticklocs()
         axis.set_major_locator(FixedLocator(list(places)))
-        axis.set_ticklabels([*map(_printable, axis.get_major_formatter().format_ticks(list(places)))])
+        names = axis.get_major_formatter().format_ticks(list(places))
+        axis.set_ticklabels([*map(_printable, names)], parse_math=False, usetex=False)
 
 
 def _keep_as_text(text: Text) -> None:

@@ -144,13 +144,11 @@ class RunReport:
         figures = study_figures(self.study, self.threshold)
         if self.ageing:
             figures["ageing"] = ageing_plot(self.ageing)
-        return Figures(figures | self.design_figures())
+        return figures | self.design_figures()
 
     def design_figures(self) -> Figures:
         design, check = self.study.trial.design, self.check.verification
-        return Figures(
-            budget_figures(self.budget) | layer_figures(design, self.layer, check, self.specification)
-        )
+        return budget_figures(self.budget) | layer_figures(design, self.layer, check, self.specification)
 
     def to_html(self) -> str:
         return render(self.template, report=self, figures=self.figures)

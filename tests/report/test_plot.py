@@ -33,7 +33,7 @@ def drawn_words(svg):
 
 @pytest.mark.filterwarnings("error")
 def test_names_stay_text_in_a_picture_a_page_and_a_table(plot, tmp_path):
-    Figures(bars=plot).save(tmp_path, "svg")
+    (Figures() | Figures(bars=plot)).save(tmp_path, "svg")
     ElementTree.parse(tmp_path / "bars.svg")
     assert drawn_words(plot.svg).count(NAMES[0]) == 3  # as mathtext it would not parse
     assert "<b>" not in Figures({NAMES[1]: plot})._repr_html_() and "&lt;b&gt;" in plot._repr_html_()
