@@ -6,10 +6,10 @@ from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 
 from benchmarks.timing import data_folder, show
+from memelm import characterise
 from memelm.core.arrays import float64
 from memelm.hardware.design import Design
 from memelm.hardware.fabrication import programming_of
-from memelm.hardware.from_measurements.reads import characterise
 from memelm.hardware.keyed_random import seed_key
 from memelm.hardware.programming.cell_errors import Programming
 from memelm.models.elm.plain import ELMClassifier

@@ -6,13 +6,18 @@ from typing import Any
 import pandas as pd
 
 from memelm.core.circuit import HasCircuit
+from memelm.devices.fitting.result import DeviceFit
+from memelm.devices.measurements.loops import IV
 from memelm.hardware.circuit import Source, chip_circuit
 from memelm.hardware.energy import Estimate
+from memelm.hardware.from_measurements.reads import Characterisation
 from memelm.hardware.layer import ChipLayer
 from memelm.hardware.tables.design import DesignTables
 from memelm.report.budget import budget_figures
 from memelm.report.circuit_figures import costs_plot, design_figures, layer_figures
 from memelm.report.compare import comparison_figures
+from memelm.report.device_fit import fit_figures
+from memelm.report.measurements import reads_figures, sweeps_as_read
 from memelm.report.plot import Figures
 from memelm.report.study_figures import ageing_plot, study_figures
 from memelm.report.sweep_figures import sweep_figures
@@ -55,6 +60,9 @@ figures.register(Ageing, lambda ageing: Figures(ageing=ageing_plot(ageing)))
 figures.register(Budget, budget_figures)
 figures.register(Sweep, sweep_figures)
 figures.register(Comparison, comparison_figures)
+figures.register(IV, lambda iv: Figures({"as-read": sweeps_as_read(iv)}))
+figures.register(DeviceFit, fit_figures)
+figures.register(Characterisation, reads_figures)
 
 
 def _chip_figures(

@@ -40,8 +40,10 @@ def out(tmp_path_factory):
 
 def test_it_writes_a_plot_a_table_a_subcircuit_and_a_design(out):
     assert sorted(path.name for path in out.iterdir()) == [
+        "as-read.png",
         "design.toml",
         "device.cir",
+        "device.va",
         "fit.csv",
         "fit.png",
         "own-neuron.toml",
@@ -74,10 +76,11 @@ def test_several_devices_get_numbered_files_and_a_dud_gets_no_design(tmp_path):
         "design.toml",
         "design-2.toml",
         "device-2.cir",
+        "device-2.va",
     }
     result = fit_device(dud, "--out", tmp_path / "dud")
     assert "No design was written. The sweep shows no switching" in str(result.exception)
-    assert sorted(path.name for path in (tmp_path / "dud").iterdir()) == ["fit.csv", "fit.png"]
+    assert sorted(path.name for path in (tmp_path / "dud").iterdir()) == ["as-read.png", "fit.csv", "fit.png"]
 
 
 def print_to(stream, folder, monkeypatch):
@@ -116,5 +119,5 @@ def test_reads_of_levels_take_the_place_of_the_sweeps_cells(data, tmp_path):
     design = memelm.Design.load(tmp_path / "own-neuron.toml")
     assert design.neuron.model == "vteam"
     assert design.device.g_max == pytest.approx(240e-6, rel=0.02)
-    assert (tmp_path / "measurements.png").exists()
+    assert (tmp_path / "as-read-levels.png").exists()
     assert "--kind" in str(fit_device(levels, "--out", tmp_path).exception)

@@ -1,6 +1,6 @@
 """A threshold memristor with enough freedom in its I-V law to fit measured loops."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -23,7 +23,9 @@ class Extended(ThresholdMemristor):
         |i| = ln(1 + r_series g sinh(b |v|)) / (b r_series)
 
     This is g v at low voltage, then g sinh(b v) / b, and at last a line of slope 1 / r_series.
-    The state slows by a factor exp(-brake) over its full travel. The defaults are illustrative.
+    The state slows by a factor exp(-brake) over its full travel. A set also speeds up by exp(runaway), as a
+    filament does that heats itself, and so goes on after the compliance has cut its voltage.
+    The defaults are illustrative.
     """
 
     g_off_pos: Values = 5e-6  # S, at small positive voltage
@@ -38,6 +40,9 @@ class Extended(ThresholdMemristor):
     r_series_neg: Values = 50.0
     brake_set: Values = 1.0
     brake_reset: Values = 1.0
+    runaway: Values = 0.0
+
+    may_be_zero: ClassVar = ("runaway",)
 
     def _law(self, sign: Values, state: Values) -> tuple[jax.Array, jax.Array, jax.Array]:
         def logarithm(name: str) -> jax.Array:
@@ -64,8 +69,9 @@ class Extended(ThresholdMemristor):
         return sign * (jnp.arcsinh(jnp.expm1(bounded) / (r * g)) + (b * r * sign * current - bounded)) / b
 
     def _braking(self, voltage: Values, state: Values) -> tuple[jax.Array, jax.Array]:
-        brake = jnp.where(voltage > 0, self.brake_set, self.brake_reset)
-        return brake, jnp.exp(-brake * jnp.where(voltage > 0, state, 1 - state))
+        """The net brake, and the factor on the rate."""
+        brake = jnp.where(voltage > 0, self.brake_set - self.runaway, self.brake_reset)
+        return brake, jnp.exp(jnp.where(voltage > 0, -self.runaway - brake * state, -brake * (1 - state)))
 
     @float64
     @jax.jit
@@ -80,7 +86,8 @@ class Extended(ThresholdMemristor):
         if not self.has_closed_form(drive):
             return super().after_pulse(state, drive, amplitude, width)
         brake = self._braking(amplitude, state)[0]
-        travel = jnp.log1p(brake * abs(self.rate(amplitude, state)) * width) / brake
+        brake = jnp.where(brake == 0, 1e-9, brake)
+        travel = jnp.log1p(jnp.maximum(brake * abs(self.rate(amplitude, state)) * width, -1 + 1e-16)) / brake
         return jnp.clip(state + jnp.sign(amplitude) * travel, 0, 1)
 
     @classmethod
@@ -93,14 +100,24 @@ class Extended(ThresholdMemristor):
             space[f"g_on_{name}"] = Range.ratio(side.g_high / side.g_low)
             slopes = Range(*(b / side.voltage for b in (0.05, 0.7 * bend, 1.5 * bend, 80)))
             space[f"b_off_{name}"] = space[f"b_on_{name}"] = slopes
+            if side.b_on > 4 * slopes.high:  # like a diode, it reaches the compliance long before the peak
+                space[f"g_on_{name}"] = Range.ratio(side.g_on / side.g_low)
+                space[f"b_on_{name}"] = Range(slopes.least, 0.9 * side.b_on, 1.1 * side.b_on, 4 * side.b_on)
             chord = side.voltage / side.current
             space[f"r_series_{name}"] = Range(*(share * chord for share in (1e-4, 0.02, 0.5, 100)))
-        return space | dict.fromkeys(("brake_set", "brake_reset"), Range(0.01, 0.5, 6, 30))
+        space |= dict.fromkeys(("brake_set", "brake_reset"), Range(0.01, 0.5, 6, 30))
+        if sweep.pos.switching > 2 * sweep.pos.holding:  # the set goes on at a fraction of its first voltage
+            space["v_set"] = Range(*(share * sweep.pos.holding for share in (0.01, 0.2, 0.5, 2)))
+            space["alpha_set"] = Range(0.5, 4, 12, 20)
+            space["k_set"] = Range(*(rate / sweep.duration for rate in (1e-3, 1, 30, 1e9)))
+            space["runaway"] = Range(0.01, 8, 28, 35)
+        return space
 
     @classmethod
     def from_search(cls, values: dict[str, Values], sweep: Scales) -> Self:
         ends = {f"g_on_{name}": values[f"g_off_{name}"] * values[f"g_on_{name}"] for name in ("pos", "neg")}
-        return super().from_search(values | ends, sweep)
+        start = {"k_set": values["k_set"] * jnp.exp(values.get("runaway", 0.0))}  # it seeks the first rate
+        return super().from_search(values | ends | start, sweep)
 
     def spice_current(self, voltage: str, state: str) -> str:
         def side(name: str, size: str) -> str:
@@ -111,4 +128,5 @@ class Extended(ThresholdMemristor):
         return f"({voltage}<0 ? -{side('neg', f'(0-{voltage})')} : {side('pos', voltage)})"
 
     def spice_rate(self, voltage: str, state: str) -> str:
-        return f"{self.spice_push(voltage)}*exp({voltage}>0 ? -brake_set*{state} : -brake_reset*(1-{state}))"
+        setting = f"-brake_set*{state}-runaway*(1-{state})"
+        return f"{self.spice_push(voltage)}*exp({voltage}>0 ? {setting} : -brake_reset*(1-{state}))"

@@ -28,6 +28,10 @@ class Side(NamedTuple):
     current: float  # A, the peak
     g_low: float  # S, of the less conductive branch at low voltage
     g_high: float  # S, of the more conductive
+    g_on: float  # S, of that branch as g sinh(b v) / b, up to where it meets the peak current
+    b_on: float  # 1/V
+    holding: float  # V, from which the current stays near its peak, as it does at a compliance
+    switching: float  # V, the greatest at which it is far below
 
 
 class Scales(NamedTuple):

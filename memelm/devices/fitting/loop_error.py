@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import least_squares
 
-from memelm.readers.measurements.loops import IV
+from memelm.devices.measurements.loops import IV
 
 _NEAR_ZERO = 0.03  # share of the peak voltage within which a reading is mostly offset and noise
 _GRID = 100  # voltages at which the branches are compared
@@ -57,7 +57,7 @@ def mean_branches(iv: IV, voltages: np.ndarray) -> tuple[np.ndarray, sparse.csr_
     """The voltages that are swept both ways, and matrices that give the mean rising and falling branch."""
     sums = [sparse.csr_array((len(voltages), len(iv.voltage))) for _ in range(2)]
     for branch in iv.branches:
-        sums[int(iv.voltage[branch][-1] < iv.voltage[branch][0])] += branch_at(iv, branch, voltages)
+        sums[int(iv.swept[branch][-1] < iv.swept[branch][0])] += branch_at(iv, branch, voltages)
     counts = [total.sum(axis=1) for total in sums]
     both = np.flatnonzero((counts[0] > 0) & (counts[1] > 0))
     rising, falling = (

@@ -13,7 +13,7 @@ from memelm.devices.dynamic.search_ranges import Scales, Side
 from memelm.devices.dynamic.simulation import current_limits
 from memelm.devices.fitting.loop_error import Loss, current_floor
 from memelm.devices.fitting.sensitivity import Loop, Unknowns, current_derivatives, follow
-from memelm.readers.measurements.loops import IV
+from memelm.devices.measurements.loops import IV
 
 _DRAWS = 48  # starting points that are screened, per polarity
 # The share of starts that go on, and the evaluations that each gets.
@@ -44,12 +44,15 @@ class Problem:
         time, voltage = (np.pad(values, extra, "edge") for values in (iv.time, self.polarity * iv.voltage))
         return Loop(time, voltage, current_limits(iv.compliance[:: self.polarity]))
 
-    def predict(self, values: np.ndarray, iv: IV) -> tuple[Memristor, np.ndarray, np.ndarray]:
-        """The device, the current that a meter would read from it along any loop, and its state."""
-        device, trace = follow(self.unknowns, values, self._seen_by_device(iv))
+    def device(self, values: np.ndarray) -> Memristor:
+        return jax.tree.map(float, follow(self.unknowns, values, self.loop)[0])
+
+    def follow(self, values: np.ndarray, iv: IV) -> tuple[np.ndarray, np.ndarray]:
+        """The current that a meter would read from the device along any loop, and its state."""
+        with jax.enable_x64(True):
+            trace = follow(self.unknowns, values, self._seen_by_device(iv.timed()))[1]
         current, state = (np.asarray(part)[: len(iv.voltage)] for part in (trace.current, trace.state))
-        reading = self.polarity * current + self.offset_unit * values[-1]
-        return jax.tree.map(float, device), reading, state
+        return self.polarity * current + self.offset_unit * values[-1], state
 
     def _solve(self, values: np.ndarray) -> tuple[np.ndarray, jax.Array]:
         if self._latest is None or self._latest[0] != values.tobytes():
@@ -129,6 +132,24 @@ def _scales(voltage: np.ndarray, size: np.ndarray, duration: float) -> Scales:
         low = swept & (abs(voltage) <= np.percentile(abs(voltage[swept]), 25))
         least = 1e-9 * size.max()
         chords = np.maximum(np.percentile(size[low] / abs(voltage[low]), [15, 85]), least / peak)
-        return Side(peak, max(size[swept].max(), least), *chords)
+        g_on, b_on = _upper_branch(abs(voltage[swept]), np.maximum(size[swept], least))
+        most, reached = max(size[swept].max(), least), sign * voltage[swept]
+        near_most = reached[size[swept] >= 0.8 * most]
+        holding = near_most.min() if peak in near_most else peak
+        switching = reached[size[swept] < 0.3 * most].max(initial=0)
+        return Side(peak, most, chords[0], chords[1], g_on, b_on, holding, switching)
 
     return Scales(side(1), side(-1), duration)
+
+
+def _upper_branch(voltage: np.ndarray, current: np.ndarray) -> tuple[float, float]:
+    """g and b of the curve g sinh(b v) / b that bounds the points from above, short of their peak."""
+    order = np.lexsort((-current, voltage))
+    voltage, current = voltage[order], current[order]
+    is_upper = (current == np.maximum.accumulate(current)) & (current < 0.8 * current.max())
+    is_upper[0] = True
+    slopes = np.geomspace(0.05, 200, 100)[:, None] / voltage.max()
+    log_g = np.log(current[is_upper] * slopes / np.sinh(slopes * voltage[is_upper]))
+    typical = np.median(log_g, axis=1, keepdims=True)  # the first point may lie on the other branch
+    best = np.median(abs(log_g - typical), axis=1).argmin()
+    return float(np.exp(typical[best, 0])), float(slopes[best, 0])

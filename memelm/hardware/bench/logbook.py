@@ -11,6 +11,7 @@ import numpy as np
 from memelm.core.files import staged_folder
 from memelm.hardware.cell_table import cell_table
 from memelm.hardware.layer import ChipLayer
+from memelm.readers.measurements.blocks import main_tables
 from memelm.readers.measurements.instrument import read_instrument
 
 
@@ -155,7 +156,7 @@ def _read_offline(path: Path, kind: Readings, count: int) -> dict[int, np.ndarra
     """A user's own file. A row with a gap counts as not measured, and a later row replaces an earlier one."""
     names = ["vector", *(f"{kind.letter}{n}" for n in range(count))]
     rows: dict[int, np.ndarray] = {}
-    for block in read_instrument(path):
+    for block in main_tables(read_instrument(path)):
         by_name = {column.name.lower(): column for column in block.columns}
         if "vector" not in by_name or len(block.columns) != len(names):
             raise ValueError(

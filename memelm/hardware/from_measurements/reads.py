@@ -1,7 +1,5 @@
-"""From files of cell reads to the keys of a design."""
+"""From reads of cells to the keys of a design."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,112 +7,82 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from memelm.devices.statistical.from_reads import (
-    checked_ramps,
-    cycle_spread,
-    first_astray,
-    level_spread,
-    pulse_response,
-)
+from memelm.core.units import duration, si
+from memelm.devices.measurements.levels import first_astray, level_spread
+from memelm.devices.measurements.pulse_response import DIRECTIONS, pulse_response, ramp_figures, ramp_table
+from memelm.devices.measurements.ramps import split_ramps
+from memelm.devices.measurements.retention import drift_table
+from memelm.devices.measurements.states import cycles_of, state_spread
 from memelm.hardware.design import Design
+from memelm.hardware.from_measurements.cells import (
+    cell_keys,
+    neuron_keys,
+    rounded,
+    spread_in_words,
+    state_keys,
+)
 from memelm.hardware.from_measurements.fast_neuron import with_fast_neuron
 from memelm.hardware.tables.device import MAX_PULSES
-from memelm.readers.measurements.kinds import KIND_HINT, Source
-from memelm.readers.measurements.reads import EACH_COLUMN, Reads, kind_of
-
-__all__ = ["KIND_HINT", "Characterisation", "characterise"]
-
-_FOLLOWS = {"retention": ("levels", "retention"), "set": ("set", "reset"), "reset": ("set", "reset")}
+from memelm.readers.measurements.reads import read_table
+from memelm.readers.measurements.source import Source
+from memelm.readers.text.names import counted, listing
 
 
 @dataclass
 class Characterisation:
     """What the files show. `lines` say what was read, and what had to be assumed."""
 
-    loops: list[Path] = field(default_factory=list)  # the I-V sweeps among the files, which were left alone
+    sweeps: list[Source] = field(default_factory=list)  # the I-V sweeps among them, which were left alone
     changes: dict[str, Any] = field(default_factory=dict)  # for `Design.updated`
     lines: list[str] = field(default_factory=list)
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # levels, endurance and pulses
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # levels, pulses, ramps, endurance, drift
+    reads: dict[str, pd.DataFrame] = field(default_factory=dict)  # by kind, each read as it was understood
+
+    @property
+    def loops(self) -> list[Path]:
+        return [Path(source.data) for source in self.sweeps if isinstance(source.data, str | Path)]
 
     @property
     def design(self) -> Design:
         """The measured cells with the default design's neuron, and otherwise ideal."""
         return with_fast_neuron(Design().updated(self.changes))
 
-
-def characterise(
-    files: str | Path | Sequence[str | Path], kinds: str | Sequence[str] | None = None
-) -> Characterisation:
-    """Build empirical device models from reads of levels, reads after a bake, endurance runs and ramps.
-
-    Parameters
-    ----------
-    kinds : "KIND[:KEY=VALUE,...]", one for each file or one for all
-        What a file holds: levels, retention, endurance, set, reset or iv. A retention file takes the settings
-        of the levels file before it, and a ramp file those of the ramp file before it.
-    """
-    sources = _sources([files] if isinstance(files, str | Path) else files, kinds)
-
-    def of(*wanted: str) -> list[Source]:
-        return [source for source in sources if source.kind in wanted]
-
-    found = Characterisation(loops=[source.path for source in of("iv")])
-    if of("levels", "retention"):
-        _add_levels(found, of("levels"), of("retention"))
-    if of("set", "reset"):
-        _add_pulses(found, of("set", "reset"))
-    if of("endurance"):
-        _add_endurance(found, of("endurance"))
-    return found
-
-
-def _sources(files: Sequence[str | Path], kinds: str | Sequence[str] | None) -> list[Source]:
-    kinds = [kinds] if isinstance(kinds, str) else list(kinds or [kind_of(Path(file)) for file in files])
-    if len(kinds) not in (1, len(files)):
-        raise ValueError(
-            f"There are {len(kinds)} kinds for {len(files)} files. Give one each, or one for all."
-        )
-    sources: list[Source] = []
-    for place, file in enumerate(files):
-        source = Source.described(file, kinds[place % len(kinds)])
-        earlier = [other for other in sources if other.kind in _FOLLOWS.get(source.kind, ())]
-        sources.append(source.following(earlier[-1]) if earlier else source)
-    return sources
-
-
-@contextmanager
-def _reading(source: Source) -> Iterator[Reads]:
-    try:
-        yield Reads(source)
-    except ValueError as error:
-        named = str(source.path) in str(error)
-        raise ValueError(str(error) if named else f"{source.path}: {error}") from None
-
-
-def _rounded(values: Iterable[float], digits: int = 4) -> list[float]:
-    return [float(f"{value:.{digits}g}") for value in values]
+    def read(self, sources: list[Source], are_devices: bool = False) -> pd.DataFrame:
+        """The sources' reads in one table, with runs that count on."""
+        tables: list[pd.DataFrame] = []
+        runs = 0
+        for source in sources:
+            table = read_table(source)
+            self.lines += [f"{source.name}: {note}" for note in dict.fromkeys(source.notes)]
+            if are_devices and len(sources) > 1:
+                table["device"] = f"{len(tables) + 1} " + table.device.astype(str)
+            tables.append(table.assign(run=table.run + runs, file=source.name))
+            runs += table.run.max() + 1
+        return pd.concat(tables, ignore_index=True)
 
 
 def _names(sources: list[Source]) -> str:
-    return ", ".join(source.path.name for source in sources)
+    return ", ".join(source.name for source in sources)
 
 
-def _set_cells(found: Characterisation, name: str, table: dict[str, Any]) -> None:
-    """The table takes the place of whatever an I-V loop suggested for the cells."""
-    found.changes |= {"device.g_min": table["conductance"][0], "device.g_max": table["conductance"][-1]}
-    found.changes |= {f"device.{name}": table, "variation.programming_sigma": None}
-
-
-def _add_levels(found: Characterisation, first: list[Source], later: list[Source]) -> None:
+def add_levels(found: Characterisation, first: list[Source], later: list[Source]) -> None:
     if len(first) != 1:
         raise ValueError(
             f"Give one file of the kind levels, not {len(first)}, and each later read of the same cells "
             "as retention:age=SECONDS."
         )
-    with _reading(first[0]) as reads:
-        conductance, level = reads.levels()
+    found.reads["levels"] = reads = found.read(first).assign(age=0.0)
+    conductance, level = reads.conductance.to_numpy(), reads.level.replace("", np.nan).to_numpy()
+    with first[0].named_in_errors():
+        if pd.isna(level).all():
+            raise ValueError(
+                "It does not say which level a row has. Add level=COLUMN, or level=columns for a column "
+                'per level, or a formula in the row\'s index from 0, as in --kind "levels:level_of_row=i%8".'
+            )
+        if (unnamed := np.flatnonzero(pd.isna(level) & ~np.isnan(conductance))).size:
+            raise ValueError(f"Read {unnamed[0] + 1} has no level. Give it one, or remove it.")
         table = level_spread(conductance, level).sort_values("mean")
-        if "level_of_row" in reads.settings:
+        if "level_of_row" in first[0].settings:
             if (row := first_astray(conductance, level)) is not None:
                 raise ValueError(
                     f"Near read {row + 1} the reads stop matching their levels. Is a row missing?"
@@ -123,14 +91,13 @@ def _add_levels(found: Characterisation, first: list[Source], later: list[Source
                 found.lines.append(
                     "level_of_row gives the levels unequal counts. Check that no row is missing."
                 )
-        addresses, each_column = reads.addresses(), reads.settings.get("level") == EACH_COLUMN
-        measured: dict[str, Any] = {"conductance": _rounded(table["mean"], 6), "sigma": _rounded(table.sigma)}
+        measured: dict[str, Any] = {"conductance": rounded(table["mean"], 6), "sigma": rounded(table.sigma)}
         if len(set(measured["conductance"])) < len(table):
             raise ValueError("Two of its levels have the same mean. Check each row's level.")
     found.lines.append(
-        f"{_names(first)}: {table.cells.sum():g} cells on {len(table)} levels from "
+        f"{first[0].name}: {table.cells.sum():g} cells on {len(table)} levels from "
         f"{1e6 * table['mean'].min():.3g} to {1e6 * table['mean'].max():.3g} µS, with σ from "
-        f"{1e6 * table.sigma.min():.2g} to {1e6 * table.sigma.max():.2g} µS. "
+        f"{1e6 * table.sigma.min():.3g} to {1e6 * table.sigma.max():.3g} µS. "
         "Each cell is set to the nearest of these levels."
     )
     measured["discrete"] = True
@@ -140,82 +107,146 @@ def _add_levels(found: Characterisation, first: list[Source], later: list[Source
             "Give each retention file its own time since programming, as in retention:age=30min."
         )
     for age, source in sorted(zip(ages, later, strict=True), key=lambda pair: pair[0]):
-        with _reading(source) as reads:
-            before, conductance = conductance, reads.conductances(each_column)
-            aged = level_spread(conductance, level, before).loc[table.index].drop(columns="cells")
-            for role, values in reads.addresses().items():
-                if not np.array_equal(values, addresses.get(role, values), equal_nan=True):
+        again = found.read([source])
+        with source.named_in_errors():
+            before, conductance = conductance, again.conductance.to_numpy()
+            aged = level_spread(conductance, level, before).loc[table.index].drop(columns=["cells", "median"])
+            for role, key in (("cell", "device"), ("level", "level")):
+                is_named = all(each[key].replace("", np.nan).notna().any() for each in (reads, again))
+                if is_named and not np.array_equal(reads[key].astype(str), again[key].astype(str)):
                     raise ValueError(
-                        f"Its {role}s are not those of {_names(first)}, row by row. Sort both alike."
+                        f"Its {role}s are not those of {first[0].name}, row by row. Sort both alike."
                     )
-        read = {"age": age} | {str(name): _rounded(column) for name, column in aged.items()}
+        read = {"age": age} | {str(name): rounded(column) for name, column in aged.items()}
+        found.reads["levels"] = pd.concat([found.reads["levels"], again.assign(level=level, age=age)])
         measured.setdefault("retention", []).append(read)
         table = table.join(aged.add_suffix(f" at {age:g} s"))
         found.lines.append(
-            f"{source.path.name}: after {age:g} s a level's mean has moved by up to "
+            f"{source.name}: after {age:g} s a level's mean has moved by up to "
             f"{1e6 * (aged['mean'] - table['mean']).abs().max():.2g} µS, and σ is up to "
             f"{1e6 * aged.sigma.max():.2g} µS. Set device.age = {age:g} for that state."
         )
     if later:
         found.lines.append("Between the measured ages, each cell is assumed to follow a power law in time.")
     found.tables["levels"] = table
-    _set_cells(found, "measured", measured)
+    found.changes |= cell_keys("measured", measured)
 
 
-def _add_pulses(found: Characterisation, sources: list[Source]) -> None:
-    ramps: dict[str, list[np.ndarray]] = {"set": [], "reset": []}
+def add_pulses(found: Characterisation, sources: list[Source]) -> None:
+    parts: list[pd.DataFrame] = []
     for source in sources:
-        with _reading(source) as reads:
-            own = checked_ramps(reads.ramps(), 1 if source.kind == "set" else -1, reads.has_amplitudes)
-        ramps[source.kind] += own
-        length = np.median([len(ramp) for ramp in own])
-        line = f"{source.path.name}: {len(own)} {source.kind.upper()} ramps of about {length:.0f} pulses."
-        if reads.has_amplitudes:
-            line += " Their amplitude rises, and they are counted from where the cell responds."
-        found.lines.append(line)
-    found.tables["pulses"] = table = pulse_response(ramps["set"], ramps["reset"])
+        with source.named_in_errors():
+            own = split_ramps(found.read([source]))
+            found.lines.append(f"{source.name}: {_ramps_in_words(own, source.kind)}")
+        parts.append(own.assign(ramp=own.ramp + sum(part.ramp.nunique() for part in parts)))
+    found.reads["pulses"] = reads = pd.concat(parts, ignore_index=True)
+    ramps = ramp_table(reads)
+    found.tables["ramps"] = figures = ramp_figures(ramps)
+    found.tables["pulses"] = table = pulse_response(reads, ramps)
+    for name, row in figures.iterrows():
+        found.lines.append(
+            f"A full {str(name).upper()} ramp spans {si(row.low, 'S')} to {si(row.high, 'S')} in "
+            f"{row.levels:.0f} usable levels. Its nonlinearity is {row.nonlinearity:.2f} (ν = {row.nu:.2f})."
+        )
+    if len(figures) == 2:
+        found.lines.append(f"Their asymmetry is {figures.asymmetry.iloc[0]:.2f}.")
+    if duds := set(ramps.device) - set(ramps.device[ramps.is_full]):
+        found.lines.append(
+            f"Devices that never move beyond their noise are left out: {listing(sorted(duds))}."
+        )
     if "levels" in found.tables:
         found.lines.append(
             "The levels already show how well cells are programmed, so the ramps are not used."
         )
         return
-    pulses = {"conductance": _rounded(table.index, 6)} | {str(k): _rounded(v) for k, v in table.items()}
-    _set_cells(found, "pulses", pulses)
-    budget = min(3 * max(len(ramp) for own in ramps.values() for ramp in own), MAX_PULSES)
-    found.changes["device.write_verify"] = {"tolerance": 0.01, "max_pulses": budget}
+    pulses = {"conductance": rounded(table.index, 6)} | {str(k): rounded(v) for k, v in table.items()}
+    budget = min(3 * int(ramps.reads.max()), MAX_PULSES)
+    found.changes |= cell_keys("pulses", pulses) | {
+        "device.write_verify": {"tolerance": 0.01, "max_pulses": budget}
+    }
     found.lines.append(
-        f"Cells are written with these pulses, from {1e6 * table.index[0]:.4g} to {1e6 * table.index[-1]:.4g}"
-        f" µS. The tolerance of 1 % and the budget of {budget} pulses are assumed."
+        f"Cells are written with these pulses, from {si(table.index[0], 'S')} to "
+        f"{si(table.index[-1], 'S')}. A tolerance of 1 % and a budget of {budget} pulses are assumed."
     )
-    for name in (name for name, own in ramps.items() if not own):
+    for name in (name for name in DIRECTIONS.values() if f"{name}_step" not in table):
         found.lines.append(
             f"With no {name.upper()} ramps, one such pulse is assumed to cross the whole range."
         )
 
 
-def _add_endurance(found: Characterisation, sources: list[Source]) -> None:
-    cells: list[np.ndarray] = []
-    for source in sources:
-        with _reading(source) as reads:
-            cycle_spread(own := reads.cycles())  # so that a fault names its file
-        cells += own
-    found.tables["endurance"] = table = cycle_spread(cells)
-    high, low = table.iloc[0], table.iloc[1]
+def _ramps_in_words(reads: pd.DataFrame, kind: str) -> str:
+    ramps = reads.groupby("ramp").direction.agg(["first", "size"])
+    lengths = ramps["size"].groupby(ramps["first"].map(DIRECTIONS))
+    if kind != "pulses" and kind not in lengths.groups:
+        rule = "SET ramp rises" if kind == "set" else "RESET ramp falls"
+        raise ValueError(f"The conductance of a {rule}, and these do not. Check the kind, unit and columns.")
+    each = [
+        f"{counted(len(n), f'{str(name).upper()} ramp')} of about {n.median():.0f}" for name, n in lengths
+    ][::-1]
+    span = f"{si(reads.conductance.min(), 'S')} to {si(reads.conductance.max(), 'S')}"
+    devices = counted(reads.device.nunique(), "device")
+    words = f"{len(reads):,} reads of {devices}, from {span}, in {' and '.join(each)} reads."
+    if reads.is_idle.any():
+        words += f" The {reads.is_idle.sum():,} pulses that were too low to act give no step."
+    return words
+
+
+def add_endurance(found: Characterisation, sources: list[Source], are_devices: bool) -> None:
+    reads = found.read(sources, are_devices)
+    with sources[0].named_in_errors():
+        reads, cycles = cycles_of(reads)
+    found.reads["endurance"] = reads
+    found.tables["endurance"] = spread = state_spread(cycles)
+    high, low = spread.iloc[0], spread.iloc[1]
+    ohms = (1 / reads.conductance).groupby(reads.is_on)
+    states = [
+        f"{r.count():,} are {name} (median {si(r.median(), 'Ω')})"
+        for name, (_, r) in zip(("high", "low"), ohms, strict=True)
+    ]
     found.lines.append(
-        f"{_names(sources)}: {high.cells:g} cells over {high.cycles:g} cycles. From cycle to cycle, "
-        f"σ of ln R is {high.cycle_sigma:.2g} in the high state and {low.cycle_sigma:.2g} in the low one. "
-        f"The on/off ratio goes from {low['first'] / high['first']:.3g} to {low['last'] / high['last']:.3g}."
+        f"{_names(sources)}: {counted(int(high.cells), 'cell')} over {counted(int(high.cycles), 'cycle')}. "
+        f"Of {reads.conductance.count():,} reads, {' and '.join(states)}."
     )
-    found.lines.append(
-        "A neuron made of this device would have the noisier state's spread on each inference."
-    )
-    cycle, cell = _rounded(table.iloc[int(table.cycle_sigma.argmax())][["cycle_sigma", "cell_sigma"]], 3)
-    found.changes["variation.cycle_resistance_sigma"] = cycle
-    if high.cells > 1:
-        found.changes["variation.neuron_resistance_sigma"] = cell
+    if retries := reads.duplicated(["device", "cycle", "is_on"]).sum():
+        found.lines.append(f"{retries:,} reads repeat a state, as after a retry. The last of each counts.")
+    found.lines += [
+        *spread_in_words(spread),
+        f"The on/off ratio goes from {low['first'] / high['first']:.3g} to {low['last'] / high['last']:.3g}.",
+        "A neuron made of this device would have the noisier state's spread on each inference.",
+    ]
+    found.changes |= neuron_keys(spread)
     if "device.g_min" not in found.changes:
-        states = {"conductance": _rounded(table["mean"], 6), "sigma": _rounded(table.sigma)}
-        _set_cells(found, "measured", states)
+        found.changes |= state_keys(spread)
         found.lines.append(
             "Cells are assumed to reach any conductance between the two states, with their spread."
+        )
+
+
+def add_drift(found: Characterisation, sources: list[Source]) -> None:
+    found.reads["drift"] = reads = found.read(sources, are_devices=True)
+    with sources[0].named_in_errors():
+        found.tables["drift"] = table = drift_table(reads)
+    # One law serves all cells, and the conductive ones carry the current.
+    exponent = np.average(table.exponent, weights=table.conductance)
+    sigma = np.sqrt(np.average((table.exponent - exponent) ** 2, weights=table.conductance))
+    onset, age = table.onset.iloc[0], table.age.max()
+    found.lines.append(
+        f"{_names(sources)}: {table.reads.sum():,} reads of {counted(len(table), 'cell')} "
+        f"up to {duration(age)} follow G (1 + t / {si(onset, 's')})^{-exponent:.3g}."
+    )
+    error = np.average(table.error, weights=table.conductance)
+    if not -2 * error < exponent <= 1:
+        found.lines.append(
+            "A design's cells can only lose conductance, and slowly, so this law is left out of it."
+        )
+    elif "retention" in (found.changes.get("device.measured") or {}):
+        found.lines.append(
+            "The later reads of the levels already show how cells age, so this law is not used."
+        )
+    else:
+        keys = {"drift_exponent": max(exponent, 0), "drift_onset": onset, "age": age}
+        keys |= {"drift_sigma": sigma} if len(table) > 1 else {}
+        found.changes |= dict(zip((f"device.{key}" for key in keys), rounded(keys.values(), 3), strict=True))
+        found.lines.append(
+            "The design's cells have the age of the last read. A greater device.age extrapolates."
         )

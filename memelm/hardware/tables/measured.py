@@ -7,12 +7,14 @@ import numpy as np
 from pydantic import Field, StrictBool, model_validator
 
 from memelm.devices.statistical.levels import LevelStatistics
+from memelm.devices.statistical.states import StateStatistics
 from memelm.hardware.programming.write_verify import MeasuredCells
-from memelm.hardware.tables.quantities import Siemens, SiemensOrZero
-from memelm.hardware.tables.table import DesignTable, Positive
+from memelm.hardware.tables.quantities import Siemens, SiemensOrZero, at_most
+from memelm.hardware.tables.table import DesignTable, NonNegative, Positive
 
 Conductances = Annotated[tuple[Siemens, ...], Field(min_length=2, max_length=4096)]
 Sizes = tuple[SiemensOrZero, ...]
+LogSizes = tuple[Annotated[NonNegative, at_most(6, "a deviation of a natural logarithm")], ...]
 
 
 def _check_columns(conductance: tuple[float, ...], **columns: tuple[float, ...] | None) -> None:
@@ -40,9 +42,13 @@ class LevelsDesign(DesignTable):
     """Where cells land when they are programmed to each of several levels."""
 
     conductance: Conductances
-    """S, each level's mean, rising."""
-    sigma: Sizes
+    """S, each level's mean, rising. With cycle_sigma or cell_sigma, it is the median."""
+    sigma: Sizes | None = None
     """S, each level's standard deviation over cells."""
+    cycle_sigma: LogSizes | None = None
+    """In place of sigma: each level's standard deviation of ln G between the cycles of one device."""
+    cell_sigma: LogSizes | None = None
+    """The same between devices. A cell is programmed once, so it has a draw of both."""
     discrete: StrictBool = False
     """Whether cells can be set to these levels only. If not, the spread is interpolated between them."""
     retention: tuple[RetentionDesign, ...] = ()
@@ -50,14 +56,22 @@ class LevelsDesign(DesignTable):
 
     @model_validator(mode="after")
     def _is_a_table(self) -> Self:
-        _check_columns(self.conductance, sigma=self.sigma)
+        spreads = {"sigma": self.sigma, "cycle_sigma": self.cycle_sigma, "cell_sigma": self.cell_sigma}
+        _check_columns(self.conductance, **spreads)
+        if (self.sigma is None) == (self.cycle_sigma is None and self.cell_sigma is None):
+            raise ValueError("give either sigma, or cycle_sigma and cell_sigma.")
+        if self.retention and self.sigma is None:
+            raise ValueError("retention needs sigma, in place of cycle_sigma and cell_sigma.")
         for read in self.retention:
             _check_columns(self.conductance, **{f"retention.{k}": v for k, v in read if k != "age"})
         if any(first.age >= second.age for first, second in pairwise(self.retention)):
             raise ValueError("retention must be in order of age, with no age twice.")
         return self
 
-    def build(self) -> LevelStatistics:
+    def build(self) -> LevelStatistics | StateStatistics:
+        if self.sigma is None:
+            spread = np.hypot(self.cycle_sigma or 0.0, self.cell_sigma or 0.0)
+            return StateStatistics(np.array(self.conductance), spread)
         later = self.retention
         return LevelStatistics(
             ages=np.array([0.0, *(read.age for read in later)]),

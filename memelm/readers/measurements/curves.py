@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from memelm.readers.measurements.instrument import Block, read_instrument
-from memelm.readers.measurements.stacking import stacked
+from memelm.readers.measurements.blocks import Block, main_tables, stacked
+from memelm.readers.measurements.instrument import read_instrument
 
 Key = str | int
 
@@ -27,7 +27,7 @@ def read_curves(
     """Inputs and outputs as they are written, each (n_points, n_curves), masked where a point is missing."""
     blocks = read_instrument(path)
     try:
-        block = stacked(blocks)
+        block = stacked(main_tables(blocks))
         x, outputs = _columns(block, input, output)
         kept = ~np.isnan(x)
         for key, value in (where or {}).items():

@@ -1,222 +1,139 @@
-"""Named numeric columns from the files that instruments save.
+"""Find the tables in a file that an instrument saved.
 
 Such a file has a preamble of settings, a header, perhaps a row of units, and rows of numbers. It may repeat
 all that for each sweep, or put each sweep on a sheet. Each run of numbers becomes one `Block`.
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import takewhile, zip_longest
 from pathlib import Path
 
 import numpy as np
 
-from memelm.readers.measurements.instrument_rows import Row, read_sheets
-from memelm.readers.measurements.units import parse_unit, split_unit
+from memelm.readers.measurements.arrays import read_arrays
+from memelm.readers.measurements.blocks import Block, Channel
+from memelm.readers.measurements.grid import FAILED, GAP, NEARLY, NUMBER, WORD, Grid, sheet_grids, text_grids
+from memelm.readers.text.heading import HEADING_LINES, heading
+from memelm.readers.text.numbers import is_gap
+from memelm.readers.text.source import reading
+from memelm.readers.text.workbook import SUFFIXES
 
-_HEADER_WORD = re.compile(r"[^\s(\[]+(?:\s*[(\[][^)\]]*[)\]])*|[(\[][^)\]]*[)\]]")
-_LIKE_A_NUMBER = re.compile(r"[^\w\s#%!/;]{0,2} ?\d")  # 5 mA, (0.5), 0.5- or <1e-9
+MAX_BYTES = 200_000_000
+ARRAY_SUFFIXES = (".mat", ".json")
 _LABEL = re.compile(r"[^\W\deE]|[:/]")
-_FAILED = re.compile(r"#.*|over(flow|load|range)|error", re.IGNORECASE)
 _OVERFLOW = 9e37  # SCPI instruments write 9.9e37 or 9.91e37 for a failed reading
-_HEADER_LINES = 4
-_MIN_ROWS = 3  # fewer rows of numbers are settings in a preamble
-
-
-@dataclass(frozen=True)
-class Channel:
-    """One column. `values` are as written, with NaN for a cell that holds no reading."""
-
-    number: int  # its place in the file, from 1
-    header: str  # empty if the file has none
-    name: str  # the header without its unit
-    written_unit: str  # empty if the file states none
-    values: np.ndarray
-    unreadable: str = ""  # the first cell that is almost a number, such as "5 mA"
-
-    @property
-    def unit(self) -> str | None:
-        """V, A, s, ohm or S, if the written unit is a multiple of one."""
-        return (parse_unit(self.written_unit) or (None,))[0]
-
-    @property
-    def label(self) -> str:
-        return repr(self.header) if self.header else f"column {self.number}"
-
-    @property
-    def readings(self) -> np.ndarray:
-        """The values, unless a number among them could not be read."""
-        if self.unreadable:
-            raise ValueError(f"{self.label} holds {self.unreadable!r}. Write plain numbers, such as -1.5e-3.")
-        return self.values
-
-    def in_si(self, unit: str, given: str | None = None) -> np.ndarray:
-        """The values in the SI `unit`. They are in the `given` unit, or else the written one, or else SI."""
-        values = self.readings
-        written = given or self.written_unit or unit
-        found, factor = parse_unit(written.lower() if unit in "VAs" else written) or (None, 1.0)  # "MA" is mA
-        if found != unit:
-            raise ValueError(f"{self.label} is in {written!r}, which is not {unit} or a multiple of it.")
-        return values * factor
-
-
-@dataclass(frozen=True)
-class Block:
-    """The numeric columns of one run of rows."""
-
-    sheet: str  # empty for a text file
-    columns: tuple[Channel, ...]
-
-    def column(self, key: str | int) -> Channel:
-        """The column with this header or name, in any case, or else with this number, counted from 1."""
-        found = self.matching(key)
-        if len(found) != 1:
-            problem = "Several columns are called" if found else "There is no numeric column"
-            raise ValueError(f"{problem} {key!r}. Give a name or a number from {self.listing()}.")
-        return found[0]
-
-    def matching(self, key: str | int) -> list[Channel]:
-        text = str(key).strip()
-        named = [c for c in self.columns if text in (c.header, c.name)]
-        named = named or [c for c in self.columns if text.lower() in (c.header.lower(), c.name.lower())]
-        return named if named and isinstance(key, str) else [c for c in self.columns if str(c.number) == text]
-
-    def listing(self) -> str:
-        shown = [f"{c.number} ({c.header})" if c.header else str(c.number) for c in self.columns[:12]]
-        return ", ".join(shown) + (", ..." if len(self.columns) > 12 else "")
 
 
 def read_instrument(path: str | Path, sheet: str | None = None) -> list[Block]:
-    """Read a delimited text file, a Keysight B1500 export or a workbook. Blocks come in the file's order."""
-    blocks = [block for name, rows in read_sheets(Path(path), sheet).items() for block in _blocks(name, rows)]
-    if not blocks:
-        raise ValueError(f"{path} holds no rows of numbers. Write them plainly, such as -1.5e-3.")
-    return [block for block in blocks if len(block.columns[0].values) >= _MIN_ROWS] or blocks
+    """Read delimited text, a Keysight B1500 export, a workbook, MATLAB arrays or JSON."""
+    path = Path(path)
+    with reading(path):
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"it is past the limit of {MAX_BYTES // 10**6} MB. Save fewer sweeps in it.")
+        if path.suffix.lower() in ARRAY_SUFFIXES:
+            blocks = read_arrays(path, sheet)
+        else:
+            grids = sheet_grids(path, sheet) if path.suffix.lower() in SUFFIXES else text_grids(path)
+            blocks = [block for grid in grids for block in _blocks(grid)]
+        if not (blocks := [block for block in blocks if block.columns]):
+            raise ValueError("it holds no rows of numbers. Write them plainly, such as -1.5e-3.")
+        return blocks
 
 
-def _text_places(row: Row) -> tuple[int, ...]:
-    return tuple(
-        n for n, cell in enumerate(row) if isinstance(cell, str) and cell and not _LIKE_A_NUMBER.match(cell)
+def _data_rows(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows are surely data, and which may be data with a flag or a fault in it.
+
+    Data rows share a layout: words, such as a state, stand in the same places in each.
+    """
+    is_word, is_number = grid.kind >= FAILED, grid.kind == NUMBER
+    numbers = grid.count(is_number)
+    layouts = grid.count(is_word << np.minimum(grid.place, 50, dtype=np.int64))
+    kinds, which = np.unique(layouts, return_inverse=True)
+    layout = kinds[np.bincount(which, numbers).argmax()]
+    is_sure = (numbers > 0) & (layouts & ~layout == 0)
+    is_sure[: np.argmax(is_sure & (layouts > 0)) if layout else 0] = False
+    # A setting or a result starts with its name, and a reading with a number.
+    is_usual = np.bincount(grid.place, is_number) > 0.5 * is_sure.sum()
+    in_numbers = np.flatnonzero((grid.kind != GAP) & is_usual[grid.place])
+    first = np.r_[in_numbers, len(grid.kind)][np.searchsorted(in_numbers, grid.starts)]
+    leading = np.where(first < grid.starts + grid.lengths, np.r_[grid.kind, GAP][first], GAP)
+    is_whole = grid.lengths >= min(2, np.median(grid.lengths[is_sure]))
+    is_named = (leading == WORD) | ((leading == FAILED) & (numbers == 0))
+    return is_sure, is_whole & ~is_named & ((leading != GAP) | (layouts & ~layout == 0))
+
+
+def _blocks(grid: Grid) -> Iterator[Block]:
+    if not (grid.kind == NUMBER).any():
+        return
+    is_sure, may_be = _data_rows(grid)
+    done, before = 0, None
+    for start, stop in np.flatnonzero(np.diff(np.r_[False, is_sure | may_be, False])).reshape(-1, 2):
+        if not is_sure[start:stop].any():
+            continue
+        first = start + int(is_sure[start:stop].argmax())
+        while start < first and _is_header(grid, start, first):
+            start += 1
+        yield (before := _block(grid, list(map(grid.row, range(done, start))), slice(start, stop), before))
+        done = stop
+
+
+def _is_header(grid: Grid, at: int, first: int) -> bool:
+    """Whether a row above the `first` sound one is a title or a header, such as "10 uS, 20 uS"."""
+    if grid.lengths[at] < grid.lengths[first]:
+        return True
+    above = list(map(grid.row, range(max(at - HEADING_LINES, 0), at)))
+    has_numbers = (grid.kind[grid.starts[at] :][: grid.lengths[at]] == NUMBER).any()
+    is_below_header = has_numbers and heading(above, grid.lengths[first])[0]
+    return (
+        at == first - 1
+        and any(_LABEL.search(cell) and not is_gap(cell) for cell in grid.row(at))
+        and not is_below_header
     )
 
 
-def _count_numbers(row: Row) -> int:
-    return sum(isinstance(cell, float) for cell in row)
+def _block(grid: Grid, above: list[list[str]], rows: slice, before: Block | None) -> Block:
+    places = np.arange(grid.lengths[rows].max())
+    exists = places[:, None] < grid.lengths[rows]
+    cells = np.where(exists, grid.starts[rows] + places[:, None], 0)  # (columns, rows)
+    kinds, values = np.where(exists, grid.kind[cells], GAP), grid.value[cells]
+    values[~exists | ~(abs(values) < _OVERFLOW)] = np.nan
+    used = np.flatnonzero((kinds != GAP).any(axis=1)).tolist()
+    names, units = heading(above, len(places))
+    is_label = len({name for name in names if not is_gap(name)}) < min(2, len(used))  # such as "Cycle 2"
+    earlier = {c.number - 1: c for c in before.channels} if before and is_label and not units else {}
+    if earlier and len(before or ()) > 1 and earlier.keys() >= set(used):
+        names, units = ([getattr(earlier.get(j), k, "") for j in places] for k in ("header", "stated_unit"))
+    names, units = ([*row, *[""] * (len(places) + 1)] for row in (names, units))
+    captions = _captions(above, names, len(places))
+    channels = []
+    for j in used:
+        nearly = cells[j][kinds[j] == NEARLY]
+        text = (
+            grid.text.take(np.ma.array(cells[j], mask=~exists[j])).fill_null("")
+            if (kinds[j] > NUMBER).any()
+            else None
+        )
+        own = set(grid.unit[cells[j][(kinds[j] == NUMBER) & (values[j] != 0)]])
+        if any(own):
+            units[j] = "/".join(sorted(unit or "no unit" for unit in own))
+        elif names[j + 1].lower() == "unit" and j + 1 in used:  # Keithley's buffers
+            units[j] = "/".join(sorted(set(grid.text.take(cells[j + 1][exists[j + 1]]).to_pylist())))
+        unreadable = grid.text[nearly[0]].as_py() if len(nearly) else ""
+        header = "" if is_gap(names[j]) else names[j]
+        channels.append(Channel(j + 1, header, values[j], units[j], unreadable, text, captions[j]))
+    settings = "\n".join(", ".join(row) for row in above)
+    return Block(grid.name, tuple(channels), settings, int(grid.lines[rows][0]))
 
 
-def _blocks(sheet: str, rows: list[Row]) -> Iterator[Block]:
-    """Data rows share a layout: text, such as a time stamp, stands in the same places in each."""
-    shapes = [(_text_places(row), _count_numbers(row)) for row in rows]
-    layouts: Counter[tuple[int, ...]] = Counter()
-    for places, numbers in shapes:
-        layouts[places] += numbers
-    if not layouts.total():
-        return
-    layout = set(layouts.most_common(1)[0][0])
-    above: list[Row] = []
-    run: list[Row] = []
-    gap: list[Row] = []
-    for row, (places, numbers) in zip(rows, shapes, strict=True):
-        if not numbers or not layout.issuperset(places) or (layout and not places and not run):
-            gap.append(row)
-            continue
-        if gap and run and all(_is_reading(line, layout, min(2, len(row))) for line in gap):
-            run += gap
-        elif gap and (not run or any(_starts_table(line, above, len(row)) for line in gap)):
-            if run:
-                closing = _readings(gap, layout, len(run[-1]))
-                yield _block(sheet, above, run + closing)
-                gap = gap[len(closing) :]
-            above, run = _split_off_readings(gap, layout, len(row))
-        elif gap:
-            run += [line for line in gap if _count_numbers(line) or _is_reading(line, layout, 2)]
-        run.append(row)
-        gap = []
-    if run:
-        yield _block(sheet, above, run + _readings(gap, layout, len(run[-1])))
-
-
-def _is_reading(row: Row, layout: set[int], width: int) -> bool:
-    """Whether a row is data with a flag or a fault in it. A setting or a result starts with its name."""
-    cells = [cell for place, cell in enumerate(row) if cell != "" and place not in layout]
-    if len(row) < width:
-        return False
-    return not _text_places(cells[:1]) or bool(_FAILED.fullmatch(str(cells[0])) and _count_numbers(row))
-
-
-def _readings(rows: list[Row], layout: set[int], width: int) -> list[Row]:
-    return list(takewhile(lambda row: _is_reading(row, layout, width), rows))
-
-
-def _split_off_readings(rows: list[Row], layout: set[int], width: int) -> tuple[list[Row], list[Row]]:
-    """The lines above a table, and its first rows if they are faulty."""
-    start = len(rows) - len(_readings(rows[::-1], layout, width))
-    if start == len(rows) - 1 and _LABEL.search("".join(map(str, rows[-1]))):
-        is_below_header = _count_numbers(rows[-1]) and _header(rows[:-1], width)[0]
-        start += not is_below_header  # a header or a comment, such as "10 uS, 20 uS"
-    return rows[:start], rows[start:]
-
-
-def _starts_table(line: Row, above: list[Row], width: int) -> bool:
-    """Whether a line among the data is a header, rather than a label such as "Reverse sweep"."""
-    names, units = _header([line], width)
-    return bool(names or units) and (len(line) > 1 or line in above)
-
-
-def _header(above: list[Row], width: int) -> tuple[list[str], list[str]]:
-    """The names and the units, from the nearest lines above the data that have one per column."""
-    rows = above[-_HEADER_LINES:]
-    lines = [_header_cells(row, width) for row in rows]
-    for at in reversed(range(1, len(lines) - 1)):  # Origin writes comments below the names and the units
-        has_own_units = any(parse_unit(split_unit(cell)[1]) for line in lines[at + 1 :] for cell in line)
-        if len(lines[at - 1]) == len(lines[at]) == width and _units(lines[at]) and not has_own_units:
-            return lines[at - 1], _units(lines[at])
-    units: list[str] = []
-    for row, cells in zip(reversed(rows), reversed(lines), strict=True):
-        if not units and (units := _units(cells)):
-            continue
-        if len(cells) >= width and 2 * sum(map(bool, cells)) >= width and (units or not _count_numbers(row)):
-            return cells, units
-    return [], units
-
-
-def _header_cells(row: Row, width: int) -> list[str]:
-    cells = [cell if isinstance(cell, str) else f"{cell:g}" for cell in row]
-    cells[0] = cells[0].lstrip("#%!/; ")
-    cells = cells[1:] if len(cells) == width + 1 and not cells[0] and row[0] else cells
-    words = _HEADER_WORD.findall(" ".join(cells))
-    is_spaced_otherwise = len(cells) != width == len(words) and not any(map(str.isdigit, words))
-    return words if is_spaced_otherwise else cells
-
-
-def _units(cells: list[str]) -> list[str]:
-    """The units, if this is a row of them. One that is garbled counts, so that it is refused by name."""
-    filled = [cell for cell in cells if cell]
-    known = sum(parse_unit(cell.replace("\ufffd", "")) is not None for cell in filled)
-    if filled and (2 * known > len(filled) or all(cell[0] in "([" for cell in filled)):
-        return [cell.strip("()[] -") for cell in cells]
-    return []
-
-
-def _block(sheet: str, above: list[Row], run: list[Row]) -> Block:
-    cells = list(zip_longest(*run, fillvalue=""))
-    names, units = _header(above, len(cells))
-    columns = []
-    for place, column in enumerate(cells):
-        values = np.array([cell if isinstance(cell, float) else np.nan for cell in column])
-        values[~(abs(values) < _OVERFLOW)] = np.nan
-        if np.isnan(values).all():
-            continue
-        header = names[place] if place < len(names) else ""
-        name, unit = split_unit(header)
-        if place < len(units) and units[place]:
-            unit = units[place]
-        elif place + 1 < len(names) and names[place + 1].lower() == "unit" and place + 1 < len(cells):
-            unit = "/".join(sorted({str(cell) for cell in cells[place + 1] if cell}))  # Keithley's buffers
-        unreadable = (cell for cell in column if isinstance(cell, str) and _LIKE_A_NUMBER.match(cell))
-        columns.append(Channel(place + 1, header, name, unit, values, next(unreadable, "")))
-    if not columns:
-        raise ValueError("Every reading in the file is an overflow or is missing.")
-    return Block(sheet, tuple(columns))
+def _captions(above: list[list[str]], names: list[str], width: int) -> list[str]:
+    """For each column, the labels over it. A label spans the empty cells to its right."""
+    rows = [
+        row for row in above[-HEADING_LINES:] if width / 2 < len(row) <= width and row != names[: len(row)]
+    ]
+    captions = [""] * width
+    for row in rows:
+        label = ""
+        for place in range(width):
+            label = label if place >= len(row) or is_gap(row[place]) else row[place]
+            captions[place] = f"{captions[place]} {label}".strip()
+    return captions

@@ -1,151 +1,207 @@
-"""Conductances from files of cell reads: programmed levels, endurance runs and pulse ramps."""
+"""Reads of cells as one table: device, run, time, voltage, conductance and level."""
 
 import re
-from pathlib import Path
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from memelm.readers.measurements.instrument import Block, Channel, read_instrument
-from memelm.readers.measurements.kinds import Source, of_rows
-from memelm.readers.measurements.stacking import stacked
-from memelm.readers.measurements.units import parse_unit
+from memelm.readers.measurements.blocks import SHORTEST_SERIES, Block, Channel, likeness, main_tables
+from memelm.readers.measurements.columns import (
+    DEVICE,
+    are_repeats,
+    clocks,
+    counts_rows,
+    either,
+    named,
+    nearest,
+    quantity,
+    with_role,
+)
+from memelm.readers.measurements.conductance import among_pulses, siemens
+from memelm.readers.measurements.source import Source, device_of, of_rows
+from memelm.readers.text.units import parse_quantity
 
-_NAMES = {
-    "level": r"(target[ _]?)?level|target([ _]?(g|r|conductance|resistance))?",
-    "cell": r"(cell|device|ramp)([ _]?(id|number|address))?|addr(ess)?",
-    "high": r"(r[ _]?)?hrs|r[ _]?(off|high)",
-    "low": r"(r[ _]?)?lrs|r[ _]?(on|low)",
-    "amplitude": r"(pulse[ _]?)?amplitude|pulse[ _]?voltage",
-    "column": r"r|g|i|resistance|conductance|(read[ _]?)?current",
-}
-_COUNTER = re.compile(r"(pulse|cycle|index|n|step|time|#)([ _]?(number|no\.?|#))?", re.IGNORECASE)
-EACH_COLUMN = "columns"
+_READINGS = ("conductance", "resistance", "current")  # in order of preference, where a file has several
+_ROLES = ("level", "cell", "amplitude", "read_voltage", "voltage", "cycle", "run", "counter")
 
 
-def kind_of(path: Path) -> str:
+def kind_of(source: Source) -> str:
     """The kind that a file's header states, or else "iv"."""
-    names = [column.name for column in read_instrument(path)[0].columns]
-    has = {role: any(re.fullmatch(words, n, re.IGNORECASE) for n in names) for role, words in _NAMES.items()}
-    if any(re.fullmatch(r"v\d*|.*volt.*", name, re.IGNORECASE) for name in names):
+    has = {
+        role: with_role(max(source.blocks, key=len), role) for role in (*_ROLES, *_READINGS, "high", "low")
+    }
+    is_swept = has["current"] and set(has["voltage"]) - {*has["amplitude"], *has["read_voltage"]}
+    if is_swept or not any(has[role] for role in _READINGS):
         return "iv"
-    return "endurance" if has["high"] and has["low"] else "levels" if has["level"] and has["column"] else "iv"
+    if (has["high"] and has["low"]) or any(
+        c.text is not None and len(set(c.labels)) == 2 for c in has["level"]
+    ):
+        return "endurance"
+    return "levels" if has["level"] else "pulses" if has["amplitude"] else "iv"
 
 
-class Reads:
-    """A source's columns, found by its settings or else by their names."""
+def read_table(source: Source) -> pd.DataFrame:
+    """One row per read, in SI units, with NaN for what is not known.
 
-    def __init__(self, source: Source) -> None:
-        self.source, self.settings = source, source.settings
-        self.block: Block = stacked(read_instrument(source.path))
+    A `run` is a series of reads in the order measured, and `voltage` is that of the pulse before a read.
+    """
+    with source.named_in_errors():
+        runs: list[pd.DataFrame] = []
+        device = ""
+        for block in _tables(source):
+            device = device_of(block) or device
+            runs += _Reads(source, block, device).runs()
+        table = pd.concat([run.assign(run=number) for number, run in enumerate(runs)], ignore_index=True)
+        if formula := source.settings.get("level_of_row"):
+            if "level" in source.settings:
+                raise ValueError("Give either level or level_of_row.")
+            table["level"] = of_rows(formula, len(table))
+        if failed := table.conductance.isna().sum():
+            source.notes.append(f"Reads that failed or are missing were left out: {failed}.")
+        return table[["device", "run", "time", "voltage", "conductance", "level"]]
 
-    def levels(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each read's conductance and level. NaN marks a read that is missing."""
-        conductance = self.conductances(self.settings.get("level") == EACH_COLUMN)
-        if "level" in self.settings and "level_of_row" in self.settings:
-            raise ValueError("Give either level or level_of_row.")
-        if self.settings.get("level") == EACH_COLUMN:
-            return conductance, np.repeat([c.number for c in self._rest()], len(self._rest()[0].values))
-        if "level_of_row" in self.settings:
-            return conductance, of_rows(self.settings["level_of_row"], len(conductance))
-        if (level := self._find("level")) is None:
-            raise ValueError(
-                "It does not say which level a row has. Add level=COLUMN, or level=columns for a column "
-                'per level, or a formula in the row\'s index from 0, as in --kind "levels:level_of_row=i%8".'
+
+def _tables(source: Source) -> list[Block]:
+    """The blocks that hold reads. Others are settings or summaries, and are named."""
+    key = source.settings.get("column", source.settings.get("current"))
+
+    def names_its_reads(block: Block) -> bool:
+        if key is None:
+            return any(with_role(block, role) for role in _READINGS)
+        return bool(block.matching(key)) and not str(key).isdigit()
+
+    blocks = list(filter(names_its_reads, source.blocks)) or main_tables(source.blocks)
+    first = blocks[0]
+    for other in (block for block in blocks if block.heading != first.heading and not names_its_reads(block)):
+        if any(column.header for column in other.columns + first.columns):
+            fix = "Choose one with --sheet." if other.sheet != first.sheet else "Save one on its own."
+            raise ValueError(f"It holds different tables: {first}; and {other}. {fix}")
+    source.notes += [f"No reads are in {b}, so it was left out." for b in source.blocks if b not in blocks]
+    return blocks
+
+
+class _Reads:
+    """A block's columns, found by the source's settings or else by their names."""
+
+    def __init__(self, source: Source, block: Block, device: str) -> None:
+        self.source, self.block, self.device, settings = source, block, device, source.settings
+        self.key = settings.get("column", settings.get("current"))
+        self.level_per_column = settings.get("level") == "columns"
+        self.row_per_cell = source.kind == "levels" or "age" in settings
+        self.device_per_column = source.kind in ("endurance", "retention") and not self.row_per_cell
+        keys = settings | {"read_voltage": None} | ({"level": None} if self.level_per_column else {})
+        self.roles = {role: with_role(block, role, keys.get(role)) for role in _ROLES}
+        self.roles["time"] = clocks(block, keys.get("time"))
+        self.is_turned = not (self.row_per_cell or self.key or "high" in settings) and self._runs_along_rows()
+        if self.is_turned:
+            labels = (self.roles["cell"] or [c for c in block.channels if c not in block.columns])[:1]
+            self.block = Block(block.sheet, (*labels, *self._rest()), block.above).turned(*labels)
+            self.device_per_column |= bool(self.roles["cell"])
+            self.roles = {role: [] for role in self.roles}
+
+    def runs(self) -> Iterator[pd.DataFrame]:
+        if self.source.kind == "endurance" and (pairs := self._states_side_by_side()):
+            for place, pair in enumerate(pairs, 1):
+                states = [self._reads(column, str(place) * (len(pairs) > 1)) for column in pair]
+                yield pd.concat([each.assign(level=n) for n, each in enumerate(states)]).sort_index(
+                    kind="stable"
+                )
+            return
+        columns = self._readings()
+        for column in columns:
+            reads = self._reads(column, self._device_of(column) if len(columns) > 1 else "")
+            if self.row_per_cell:
+                yield reads
+                continue
+            if len(columns) > 1:  # others may be longer
+                reads = reads.loc[: reads.conductance.last_valid_index()]
+            counter = nearest(
+                [c for c in self.roles["run"] + self.roles["cycle"] if not counts_rows(c)], column
             )
-        return conductance, level.readings
-
-    def conductances(self, each_column: bool = False) -> np.ndarray:
-        """The one column of reads, or all the columns end to end."""
-        columns = self._rest() if each_column else [self._reading()]
-        return np.concatenate([self._siemens(column) for column in columns])
-
-    def cycles(self) -> list[np.ndarray]:
-        """For each cell, its conductance in the two states, (cycles, 2)."""
-        high, low = self._find("high"), self._find("low")
-        if high and low:
-            return self._by_cell(np.column_stack([self._siemens(high), self._siemens(low)]))
-        if high or low:
-            raise ValueError(f"Name both states' columns with high= and low=, from {self.block.listing()}.")
-        rest = self._rest()
-        if self._find("column") or len(rest) == 1:  # one column, in which the states alternate
-            runs = self._by_cell(self._siemens(self._reading()))
-            return [run[: len(run) // 2 * 2].reshape(-1, 2) for run in runs]
-        if len(rest) % 2:
-            raise ValueError(
-                f"Its {len(rest)} columns do not pair into two states. If one is the cell's address, "
-                "say so, as in cell=1; or name the states' columns with high= and low=."
+            keys = ["device"] + (
+                [counter.labels[reads.index]] if counter and self.source.kind != "endurance" else []
             )
-        table = np.column_stack([self._siemens(column) for column in rest])
-        return self._by_cell(table) if len(rest) == 2 else list(table.reshape(len(table), -1, 2))
+            yield from (run for _, run in reads.groupby(keys, sort=False, dropna=False))
 
-    def ramps(self) -> list[np.ndarray]:
-        """The conductance after each pulse, for each ramp. An amplitude that falls starts a new ramp."""
-        rest, amplitude = self._rest(), self._find("amplitude")
-        if not (self._find("cell") or self._find("column") or amplitude):
-            return [self._siemens(column) for column in rest]
-        conductance = self._siemens(self._reading())
-        if amplitude is None:
-            return self._by_cell(conductance)
-        ramps = []
-        for rows in self._by_cell(np.column_stack([abs(amplitude.readings), conductance])):
-            ramps += np.split(rows[:, 1], np.flatnonzero(np.diff(rows[:, 0]) < 0) + 1)
-        return ramps
-
-    def addresses(self) -> dict[str, np.ndarray]:
-        """Whichever of each row's cell and level the file names."""
-        return {role: column.values for role in ("cell", "level") if (column := self._find(role))}
-
-    @property
-    def has_amplitudes(self) -> bool:
-        return self._find("amplitude") is not None
-
-    def _find(self, role: str) -> Channel | None:
-        if role in self.settings:
-            return None if self.settings[role] == EACH_COLUMN else self.block.column(self.settings[role])
-        named = [c for c in self.block.columns if re.fullmatch(_NAMES[role], c.name, re.IGNORECASE)]
-        return named[0] if len(named) == 1 else None
+    def _device_of(self, column: Channel) -> str:
+        """The name of a column's device, if columns side by side are devices."""
+        label = f"{column.caption} {column.name}".strip()
+        usual = "devices" if self.device_per_column or re.search(DEVICE, label.lower()) else "cycles"
+        is_device = self.source.settings.get("side_by_side", usual) == "devices"
+        is_shared = [f"{c.caption} {c.name}".strip() for c in self.block.channels].count(label) > 1
+        return (f"{label} {column.number}".strip() if is_shared else label) * is_device
 
     def _rest(self) -> list[Channel]:
         """The columns that no other role takes."""
-        taken = {column.number for role in ("level", "cell", "amplitude") if (column := self._find(role))}
-        rest = [c for c in self.block.columns if c.number not in taken and not _COUNTER.fullmatch(c.name)]
-        if not rest:
+        taken = {column.number for columns in self.roles.values() for column in columns}
+        return [column for column in self.block.columns if column.number not in taken]
+
+    def _runs_along_rows(self) -> bool:
+        """Whether each row is a series. Along one, a read is like the last, or in cycling its opposite."""
+        rest = self._rest()
+        if len(rest) < SHORTEST_SERIES or any(quantity(c) and not c.name[-1:].isdigit() for c in rest):
+            return False
+        table = np.column_stack([column.values for column in rest])
+        sign = -1 if self.source.kind == "endurance" else 1
+        return sign * likeness(table.T) > sign * likeness(table)
+
+    def _states_side_by_side(self) -> list[tuple[Channel, Channel]]:
+        high, low = (with_role(self.block, role, self.source.settings.get(role)) for role in ("high", "low"))
+        if len(high) != len(low):
+            raise ValueError(f"Name both states' columns with high= and low=, from {self.block.listing()}.")
+        if self.is_turned and len(self.block) % 2:
+            raise ValueError(
+                f"Its {len(self.block)} columns do not pair into two states. If one is the cell's address, "
+                "say so, as in cell=1; or name the states' columns with high= and low=."
+            )
+        rest = self._rest()
+        is_a_pair = (
+            len(rest) == 2
+            and quantity(rest[0]) == quantity(rest[1])
+            and not re.search(DEVICE, rest[0].name.lower())
+        )
+        if is_a_pair and not (high or self.is_turned or self.roles["level"] or self.key):
+            return [(rest[0], rest[1])]
+        return list(zip(high, low, strict=True))
+
+    def _readings(self) -> list[Channel]:
+        rest = [column for column in self._rest() if not counts_rows(column)] or self._rest()
+        if not (rest or self.key):
             raise ValueError(f"None of its columns holds reads: {self.block.listing()}.")
-        return rest
+        if self.level_per_column:
+            return rest
+        by_quantity = ([column for column in rest if quantity(column) == name] for name in _READINGS)
+        found = named(self.block, self.key) or next(filter(None, by_quantity), rest)
+        is_a_log = any(len(self.roles[role]) == 1 for role in ("cell", "amplitude", "level"))
+        if len(found) > 1 and (
+            self.row_per_cell or (is_a_log and not (found[0].header and are_repeats(found)))
+        ):
+            raise ValueError(f"The reads may be {either(found)}. Say which column holds them with column=.")
+        return found
 
-    def _reading(self) -> Channel:
-        found = self._find("column")
-        if found is None and len(self._rest()) > 1:
-            raise ValueError(f"Say which column holds the reads with column=, from {self.block.listing()}.")
-        return found or self._rest()[0]
-
-    def _by_cell(self, rows: np.ndarray) -> list[np.ndarray]:
-        if (cell := self._find("cell")) is None:
-            return [rows]
-        return [rows[places] for places in pd.Series(cell.values).groupby(cell.values).indices.values()]
-
-    def _siemens(self, column: Channel) -> np.ndarray:
-        written, given = parse_unit(column.written_unit), self.settings.get("unit")
-        if written and given and written != parse_unit(given):
-            raise ValueError(f"{column.label} is in {column.written_unit}, not {given}. Correct unit=.")
-        unit, factor = (parse_unit(given) if given else written) or ("", 1.0)
-        if unit not in ("ohm", "S", "A"):
-            raise ValueError(
-                f"The unit of {column.label} is not known to be a resistance, a conductance or a current. "
-                f"Add it, as in --kind {self.source.kind}:unit=ohm (or kohm, uS, uA, ...)."
-            )
-        read = column.values[~np.isnan(column.values)]
-        if len(read) > 3 and (np.diff(read) == 1).all():
-            raise ValueError(f"{column.label} only counts the rows. Name it with cell=, or remove it.")
-        values = column.readings * factor
-        if unit == "A":
-            if (volts := self.source.quantity("read_voltage", "V")) is None:
-                raise ValueError(f"{column.label} is a current. Add its voltage, as in read_voltage=0.1.")
-            values = values / volts
-        if (bad := np.flatnonzero(values <= 0)).size:
-            raise ValueError(
-                f"Read {bad[0] + 1} of {column.label} is {column.values[bad[0]]:g}, which gives no positive "
-                "conductance. Write nan for a failed read."
-            )
-        return 1 / values if unit == "ohm" else values
+    def _reads(self, column: Channel, device: str) -> pd.DataFrame:
+        near = {
+            role: nearest([c for c in columns if c is not column], column)
+            for role, columns in self.roles.items()
+        }
+        reads = pd.DataFrame(index=range(len(self.block))).assign(
+            device=near["cell"].labels if near["cell"] else f"{self.device} {device}".strip(),
+            time=self.source.in_si(near["time"], "time") if near["time"] else np.nan,
+            voltage=near["amplitude"].readings if near["amplitude"] else np.nan,
+            level=near["level"].labels
+            if near["level"]
+            else column.number
+            if self.level_per_column
+            else np.nan,
+        )
+        if near["read_voltage"]:
+            applied = self.source.in_si(near["read_voltage"], "voltage")
+            return reads.assign(conductance=siemens(self.source, column, np.where(applied, applied, np.nan)))
+        stated = self.block.setting(r"read[ _]?volt\w*|v[ _]?read")
+        volts = self.source.quantity("read_voltage", "V") or (parse_quantity(stated, bare="V") or (None,))[0]
+        if other := nearest(
+            [c for c in self.roles["voltage"] if c not in (column, *self.roles["amplitude"])], column
+        ):
+            return among_pulses(self.source, reads, column, self.source.in_si(other, "voltage"), volts)
+        return reads.assign(conductance=siemens(self.source, column, volts))

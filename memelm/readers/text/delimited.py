@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,16 +19,13 @@ from memelm.readers.text.layout import (
     PROBE_CELLS,
     Layout,
     TextRows,
-    common_width,
-    filled,
     find_layout,
     is_comment,
     text_table,
 )
 from memelm.readers.text.names import counted
 from memelm.readers.text.numbers import decimal_mark, is_number
-
-SEPARATORS = "\t;,| "  # in order of preference; a space stands for any run of spaces and tabs
+from memelm.readers.text.separator import SEPARATORS, find_separator, split_lines
 
 _CLEAN_GAPS = ["", "?", "NA", "NaN", "nan"]
 _LARGE_BYTES = 1_000_000
@@ -37,15 +33,14 @@ _WIDEST_FOR_PANDAS = 2000  # it is slow to set up a column
 _SAMPLE_LINES = 1000
 _SAMPLE_CHARACTERS = 200_000
 _LIBSVM_ROW = re.compile(r"[-+\d.,]+(\s+\d+:[-+\d.eE]+){2,}\s*")
-_UNSPLIT = re.compile(r'[\t;,|"]|\d +[-+]?\.?\d')
 
 
 def read_delimited(path: Path, expected: frozenset[str]) -> TextTable:
     lines = _first_lines(path)
     if lines and all(map(_LIBSVM_ROW.fullmatch, lines[:5])):
         raise ValueError("its rows are in LIBSVM's form, index:value. Save it as CSV or as sparse ARFF.")
-    separator = _separator(lines[:100])
-    rows, ends = _split(lines, separator)
+    separator = find_separator(lines[:100])
+    rows, ends = split_lines(lines, separator)
     if rows and re.fullmatch("sep=.?", separator.join(rows[0]).strip()):  # a hint that Excel reads
         rows[0] = []
     layout = find_layout(rows, expected)
@@ -111,56 +106,6 @@ def _first_lines(path: Path) -> list[str]:
             if size > _SAMPLE_CHARACTERS and len(lines) >= 12:
                 break
     return lines
-
-
-def _split(lines: list[str], separator: str) -> tuple[TextRows, list[int]]:
-    """Rows of cells, and the number of the line on which each ends."""
-    if separator == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows, ends = [], []
-    try:
-        for row in reader:
-            rows.append(row)
-            ends.append(reader.line_num)
-    except csv.Error:  # a cell of over 128 kB: a wrong separator, or a quote that never closes
-        pass
-    return rows, ends
-
-
-class _Fit(NamedTuple):
-    """How well a separator splits lines."""
-
-    width: int = 0
-    even: float = 0  # the share of the rows that have this width
-    whole: float = 0  # the share of their cells that leave nothing to split
-    has_header: bool = False
-
-    @property
-    def score(self) -> float:
-        return self.even * (self.whole + 0.1) * (1 if self.width > 1 else 0.3)
-
-
-def _separator(lines: list[str]) -> str:
-    fits = {separator: _fit(lines, separator) for separator in SEPARATORS}
-    best = max(fits, key=lambda separator: fits[separator].score)
-    if fits[best].whole == 1:
-        return best
-    # Cells hold other separators, as in `0,5;red, dark`. The true one also splits the header.
-    rivals = [each for each, fit in fits.items() if each == best or (each != " " and fit.width > 1)]
-    return max(rivals, key=lambda each: (fits[each].even, fits[each].has_header or each == best))
-
-
-def _fit(lines: list[str], separator: str) -> _Fit:
-    rows = [row for row in _split(lines, separator)[0] if filled(row) and not is_comment(row)]
-    width = common_width(rows)
-    even = [row for row in rows if len(row) == width]
-    cells = [cell for row in even[-20:] for cell in row[:50]]
-    if not cells:
-        return _Fit()
-    whole = sum(not _UNSPLIT.search(cell) or is_number(cell) for cell in cells) / len(cells)
-    has_digits = [any(map(str.isdigit, "".join(row[:50]))) for row in even[:2]]
-    return _Fit(width, len(even) / len(rows), whole, has_digits == [False, True])
 
 
 def read_cells(body: bytes, separator: str, width: int, first_line: int) -> pa.Table:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from memelm.readers.datasets.table import TextTable
+from memelm.readers.text.heading import HEADING_LINES, heading
 from memelm.readers.text.names import counted, distinct, listing, name_key
 from memelm.readers.text.numbers import is_gap, is_number, parse
 
@@ -109,15 +110,20 @@ def _is_header(row: list[str], below: TextRows, numeric: list[int]) -> bool:
 
 
 def _below_header(rows: TextRows, top: int, below: TextRows, numeric: list[int]) -> Layout:
-    header = rows[top]
-    notes, first = _skipped(rows[:top]), top + 1
-    if len(below) > 1 and rows[first] is below[0] and _is_units(below[0], below[1:], numeric):
-        notes.append(f"Skipped the row below the header, as units: {listing(below[0])}.")
+    """Rows of words may follow: units, and below units a comment."""
+    header, notes, first = rows[top], _skipped(rows[:top]), top + 1
+    for at, row in enumerate(below[: min(len(below), HEADING_LINES) - 1]):
+        has_units = at == 0 or heading(rows[top:first], len(header))[1]
+        if not (rows[first] is row and has_units and _is_words(row, below[at + 1 :], numeric)):
+            break
+        notes.append(
+            f"Skipped the row below the header, as {'a comment' if at else 'units'}: {listing(row)}."
+        )
         first += 1
     return Layout(len(header), header, first, notes)
 
 
-def _is_units(row: list[str], below: TextRows, numeric: list[int]) -> bool:
+def _is_words(row: list[str], below: TextRows, numeric: list[int]) -> bool:
     cells = [row[j].strip() for j in numeric]
     named = any(not is_gap(cell) for cell in cells) or set(cells) == {"-"}
     has_numbers = any(re.match(r"[-+]?[\d.,]", cell) for cell in cells)
@@ -131,14 +137,14 @@ def _without_header(rows: TextRows, top: int, body: TextRows, numeric: list[int]
     while above and _has_numbers(rows[above[-1]], numeric):
         top = above.pop()
     if top and filled(rows[top - 1]) and is_comment(rows[top - 1]):  # NumPy writes its header as a comment
-        names = [name for name in (rows[top - 1][0].lstrip("#% "), *rows[top - 1][1:]) if name.strip()]
+        names = heading(rows[top - 1 : top], width)[0]
         if len(names) == width and ":" not in names[0]:
             return Layout(width, names, top, _skipped(rows[: top - 1]))
     if not above or filled(rows[above[-1]]) < 2:
         return Layout(width, None, top, _skipped(rows[:top]))
     header = rows[above[-1]]
-    if header[0] in ("#", "%") and len(header) == width + 1:  # a comment sign, split off by a space
-        header = header[1:]
+    if len(names := heading([header], width)[0]) == width:  # but for a comment sign, or spaced otherwise
+        header = names
     notes = _skipped(rows[: above[-1]])
     if len(header) >= width >= len(header) - header[::-1].index(next(filter(str.strip, header[::-1]))):
         return Layout(width, header[:width], top, notes)

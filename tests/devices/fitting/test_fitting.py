@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from device_cases import CASES
 
-from memelm import fit_device, load_iv
+from memelm import IV, fit_device, load_iv
 from memelm.devices import VTEAM, Gap, simulate
 from memelm.devices.fitting.loop_error import loop_errors
-from memelm.devices.fitting.read_window import read_window, switching_onset
+from memelm.devices.fitting.onset import switching_onset
+from memelm.devices.measurements.read_window import read_window
 from memelm.hardware.from_measurements.loop import design_from_fit
-from memelm.readers.measurements.iv import IV
 
 
 def measured(device, peak, period, cycles=1, noise=0.02, **options):

@@ -7,15 +7,15 @@ from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 from typer.testing import CliRunner
 
+from memelm import characterise
 from memelm.cli import app
 from memelm.core.arrays import float64
 from memelm.hardware.design import Design
 from memelm.hardware.fabrication import programming_of
-from memelm.hardware.from_measurements.reads import characterise
 from memelm.hardware.keyed_random import seed_key
 from memelm.hardware.programming.cell_errors import Programming
 from memelm.models.elm.plain import ELMClassifier
-from memelm.report.measurements import plot_measurements
+from memelm.report.measurements import reads_figures
 from memelm.studies.ageing import ageing
 
 write = float64(jax.jit(Programming.write))
@@ -158,7 +158,7 @@ def test_kinds_combine_and_plot(tmp_path):
     assert measured.retention[0].mean == pytest.approx(np.array(measured.conductance) / 1.1, rel=1e-3)
     assert (found.design.device.max_age, found.loops) == (7200, files[-1:])
     assert found.tables["pulses"].set_step.mean() == pytest.approx(1.005e-6, rel=0.01)
-    assert len(plot_measurements(found).axes) == 3
+    assert [len(plot.figure().axes) for plot in reads_figures(found).values()] == [2, 2, 2]
 
 
 @pytest.mark.parametrize(
@@ -174,14 +174,14 @@ def test_kinds_combine_and_plot(tmp_path):
         ([np.delete(OHMS, 370)], ["levels:unit=ohm,level_of_row=i%4"], "Near read 37.*row missing"),
         ([np.r_[OHMS[1:], 0]], ["levels:unit=ohm,level_of_row=i%4"], "Read 400 of column 1 is 0"),
         ([OHMS, OHMS], ["levels:unit=ohm,level_of_row=i%4"], "which column"),
-        ([OHMS], ["levels:unit=ohm,level_of_row=i%4", "retention"], "time since programming"),
+        ([OHMS], ["levels:unit=ohm,level_of_row=i%4", "retention"], "no column of time.*retention:age"),
         ([OHMS], ["levels:unit=ohm,level_of_row=i%4", "retention:age=soon"], "age must be a number"),
         ([OHMS], ["retention:age=1,unit=ohm"], "one file of the kind levels"),
         ([OHMS], ["level"], "no kind 'level'"),
         ([OHMS], ["levels:units=ohm"], "got 'units=ohm'"),
         ([OHMS[::4]], ["endurance:unit=ohm"], "do not alternate"),
         ([RAMP], ["reset:unit=S"], "RESET ramp falls"),
-        ([np.tile(RAMP, 3)], ["set:unit=S"], "it is several"),
+        ([OHMS[::4]], ["pulses:unit=ohm"], "beyond its noise"),
     ],
 )
 def test_nothing_is_guessed(tmp_path, columns, kinds, message):

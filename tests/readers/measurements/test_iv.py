@@ -2,12 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from memelm import load_iv
+from memelm import characterise, load_iv
 from memelm.readers.measurements.curves import read_curves
 from memelm.readers.measurements.instrument import read_instrument
-from memelm.readers.measurements.iv import IV, join_sweeps
-from memelm.readers.measurements.kinds import Source
-from memelm.readers.measurements.reads import Reads
 
 V = np.interp(np.arange(41), [0, 10, 30, 40], [0, 1, -1, 0]).round(6)
 AMPS = (V * np.where((np.arange(41) > 10) & (np.arange(41) < 30), 1e-3, 1e-4)).round(12)
@@ -26,6 +23,10 @@ def read(tmp_path, text, **options):
 
 
 LAYOUTS = {
+    "no names": rows(AMPS, T, V),
+    "units in cells": "t,V,I\n"
+    + "".join(f"{t} s,{v * 1e3:g}mV,{i * 1e6:g} uA\n" for t, v, i in zip(T, V, AMPS, strict=True)),
+    "along rows": "".join(f"{name},{rows(*np.c_[values])}" for name, values in (("V", V), ("I", AMPS))),
     "plain": "V,I\n" + rows(V, AMPS),
     "any order": "Current (mA),Time (ms),Voltage (mV)\n" + rows(AMPS * 1e3, T * 1e3, V * 1e3),
     "capitals": "TIME (S),VOLTAGE (MV),CURRENT (UA)\n" + rows(T, V * 1e3, AMPS * 1e6),
@@ -87,7 +88,7 @@ def test_a_garbled_number_is_no_missing_point_of_a_curve_or_a_run(tmp_path):
     with pytest.raises(ValueError, match="holds '4k'"):
         read_curves(path)
     with pytest.raises(ValueError, match="holds '4k'"):
-        Reads(Source(path, "endurance")).cycles()
+        characterise(path)
 
 
 def test_time_is_converted_and_carried_across_restarts(tmp_path):
@@ -106,7 +107,7 @@ def test_sheets_follow_one_another_unless_one_is_named(tmp_path):
         )
     assert load_iv(tmp_path / "runs.xlsx").current == pytest.approx(np.r_[AMPS, 2 * AMPS])
     assert load_iv(tmp_path / "runs.xlsx", sheet="Append1").current == pytest.approx(2 * AMPS)
-    with pytest.raises(ValueError, match="Data, Append1, Settings"):
+    with pytest.raises(ValueError, match="'Data', 'Append1', 'Settings'"):
         load_iv(tmp_path / "runs.xlsx", sheet="Run")
 
 
@@ -126,14 +127,13 @@ def test_options_name_what_the_file_does_not(tmp_path):
 def test_a_plateau_is_the_compliance(tmp_path):
     iv = read(tmp_path, "V,I\n" + rows(V, AMPS.clip(max=5e-4)))
     assert iv.compliance == (5e-4, None)
-    assert join_sweeps([iv, IV(V, AMPS)]).compliance == (5e-4, None)
 
 
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
         ("", {}, "no rows of numbers"),
-        (rows(V, AMPS), {}, "no names"),
+        (rows(V, AMPS * 1e3), {}, "no names"),
         ("x,y\n" + rows(V, AMPS), {}, "name or the unit of a voltage"),
         ("V,Value\n" + rows(V, AMPS), {}, "name or the unit of a current"),
         ("V,I\n" + rows(V, AMPS * 1e6), {}, "no unit.*--current-unit"),
@@ -142,7 +142,7 @@ def test_a_plateau_is_the_compliance(tmp_path):
         ("V,Current (mA/cm2)\n" + rows(V, AMPS), {}, "mA/cm2"),
         ("Vg,Ig,Vd,Id\n" + rows(V, AMPS, 2 * V, AMPS), {}, "'Vg' or 'Vd'"),
         ("V,I1,I2\n" + rows(V, AMPS, AMPS), {}, "'I1' or 'I2'"),
-        ("V,I\n" + rows(V, AMPS), {"current": "J"}, "no numeric column 'J'"),
+        ("V,I\n" + rows(V, AMPS), {"current": "J"}, "no column 'J'"),
         ("V,I\n" + rows(V, AMPS), {"current_unit": "mV"}, "not A"),
         ("V,I\n" + rows(V, AMPS), {"voltage": 1, "current": 1}, "both"),
         ("V,I\n" + rows(V, AMPS), {"compliance": 0}, "above 0"),

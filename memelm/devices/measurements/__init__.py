@@ -1,0 +1,1 @@
+"""What a table of measurements shows without a model: cycles, states, ramps and drift."""

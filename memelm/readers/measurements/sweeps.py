@@ -1,0 +1,246 @@
+"""I-V sweeps as one table: device, run, time, voltage and current, with the runs in their recorded order."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from memelm.readers.measurements.blocks import Block, Channel
+from memelm.readers.measurements.columns import (
+    NoColumns,
+    are_devices,
+    clocks,
+    nearest,
+    sweep_columns,
+    with_role,
+)
+from memelm.readers.measurements.source import Source, device_of
+from memelm.readers.text.names import counted
+
+MIN_POINTS = 8
+_NUMBERED = re.compile(
+    r"(?i)(?<![a-z])(?:run|cycle|sweep|loop|segment|iteration(?:index)?|test)[ _#:,=.]*(\d+)"
+)
+_DEVICE_VOLTS, _DEVICE_AMPS = (0.05, 60), 0.02  # within which unnamed columns explain themselves
+
+
+@dataclass(eq=False)
+class _Run:
+    """Readings that were taken in one go, and what the file says of their place in the order."""
+
+    device: str
+    points: dict[str, np.ndarray]
+    recorded: str  # the date and time
+    numbers: tuple[int, ...]  # such as (21,) for the sheet Run21
+
+
+def sweep_table(sources: Sequence[Source]) -> pd.DataFrame:
+    """One row per point, in SI units. Several sources are parts of one measurement.
+
+    `applied` is the source's voltage, which differs from `voltage` behind a series resistor.
+    `cycle` and `time` are NaN where the file has none.
+    """
+    notes, files = sources[0].notes, []
+    for source in sources:
+        with source.named_in_errors():
+            files.append(_without_copies(list(_runs(source)), source.notes))
+    stems = {re.sub(r"\d+|(?i:re)?(?i:set)", "", source.name) for source in sources}
+    for source, runs in zip(sources, files, strict=True):
+        if len(runs) == 1 == len(stems) and re.search(r"\d", source.name):  # a numbered file per run
+            runs[0].numbers = (*map(int, re.findall(r"\d+", source.name)), "reset" in source.name.lower())
+    devices: dict[str, list[_Run]] = {}
+    for run in (run for runs in files for run in _in_order(runs, notes)):
+        devices.setdefault(run.device, []).append(run)
+    runs = [run for own in devices.values() for run in _in_order(own, notes)]
+    lengths = [len(run.points["voltage"]) for run in runs]
+    names = pd.Categorical([run.device for run in runs], list(devices))
+    columns = {"device": names.repeat(lengths), "run": np.arange(len(runs)).repeat(lengths)}
+    return pd.DataFrame(
+        columns | {k: np.concatenate([run.points[k] for run in runs]) for k in runs[0].points}
+    )
+
+
+def _runs(source: Source) -> Iterator[_Run]:
+    lost, device = 0, ""
+    for block, pairs in _sweeps(source):
+        device = device_of(block) or device
+        side_by_side = source.settings.get("side_by_side") or (
+            "devices" if are_devices([i for _, i in pairs]) else "cycles"
+        )
+        if len(pairs) > 1:
+            source.notes.append(
+                f"{len(pairs)} sweeps side by side are taken as {side_by_side}; see --side-by-side."
+            )
+        recorded = block.setting(
+            "RecordTime|Last Executed|(?:start |test )?(?:date|time)(?:[ /]?time| ?stamp)?"
+        )
+        times, cells = (
+            clocks(block, source.settings.get("time")),
+            with_role(block, "cell", source.settings.get("cell")),
+        )
+        cycles, counts = with_role(block, "cycle"), with_role(block, "run")
+        for place, (volts, amps) in enumerate(pairs, 1):
+            points = _points(source, volts, amps, nearest(times, volts), nearest(cycles, volts))
+            is_read = np.isfinite(points["voltage"] + points["current"])
+            last = (
+                len(block) if len(pairs) == 1 else np.flatnonzero(np.r_[True, is_read])[-1]
+            )  # others run on
+            lost += np.sum(~is_read[:last])
+            is_device = len(pairs) > 1 and side_by_side == "devices"
+            numbers = tuple(map(int, _NUMBERED.findall(f"{block.sheet} {amps.caption or block.above}")))
+            keys = {"device": nearest(cells, volts), "number": nearest(cycles or counts, volts)}
+            for key, rows in _groups({k: c.labels[is_read] for k, c in keys.items() if c}, is_read):
+                own = str(key.get("device", f"{device} {place}" if is_device else device)).removesuffix(".0")
+                counted_in_column = (int(key["number"]),) if isinstance(key.get("number"), float) else ()
+                chosen = {name: values[rows] for name, values in points.items()}
+                if np.mean(np.diff(chosen["time"]) < 0) > 0.8:  # the newest reading comes first
+                    chosen = {name: values[::-1] for name, values in chosen.items()}
+                chosen["current"] = _signed(chosen["voltage"], chosen["current"], source.notes)
+                yield _Run(own.strip(), chosen, recorded, numbers + counted_in_column)
+    if lost:
+        source.notes.append(f"Rows without a reading were left out: {lost}.")
+
+
+def _groups(labels: dict[str, np.ndarray], is_read: np.ndarray) -> Iterator[tuple[dict, np.ndarray]]:
+    """The rows of each device and run. A label holds until the next."""
+    rows = np.flatnonzero(is_read)
+    if not labels:
+        yield from [({}, rows)] * bool(rows.size)
+        return
+    keys = pd.DataFrame(labels).replace("", np.nan).ffill().bfill().fillna("")
+    for group in sorted(keys.groupby(list(labels), sort=False).indices.values(), key=lambda group: group[0]):
+        yield keys.iloc[group[0]].to_dict(), rows[group]
+
+
+def _sweeps(source: Source) -> list[tuple[Block, list[tuple[Channel, Channel]]]]:
+    """The blocks that hold sweeps. Others are settings or summaries, and are named."""
+    voltage, current = (source.settings.get(key) for key in ("voltage", "current"))
+    if "shunt" in source.settings and (voltage is None or current is None):
+        raise ValueError("--shunt needs --voltage and --current.")
+    longest = max(source.blocks, key=len)
+    by_number = any(str(key).isdigit() for key in np.ravel([voltage]).tolist() + np.ravel([current]).tolist())
+    found, others = [], {}
+    for block in source.blocks:
+        try:
+            if by_number and len(block.columns) != len(longest.columns):  # the numbers hold for one layout
+                raise NoColumns
+            block = block if voltage or current else _with_names(block, source.notes)
+            pairs = sweep_columns(block, voltage, current)
+            if len(source.blocks) > 1 and all(len(np.unique(volts.values)) < 2 for volts, _ in pairs):
+                raise NoColumns("the voltage is constant.")
+            found.append((block, pairs))
+        except NoColumns as error:
+            others[block] = error
+    if not found:
+        raise others[longest]
+    for block in others:
+        is_like = any((b.sheet, len(b.columns)) == (block.sheet, len(block.columns)) for b, _ in found)
+        if is_like and len(block) >= MIN_POINTS and "constant" not in str(others[block]):
+            raise ValueError(
+                f"{block}, may be part of the sweep. If so, give --voltage and --current as numbers."
+            )
+    for _, (first, *more) in pd.Series(list(others), dtype=object).groupby([b.listing() for b in others]):
+        again = f" So were {counted(len(more), 'table')} like it." * bool(more)
+        source.notes.append(f"No sweep is in {first}, so it was left out.{again}")
+    return found
+
+
+def _with_names(block: Block, notes: list[str]) -> Block:
+    """Name unnamed columns from the labels of rows, or where the values leave no doubt."""
+    if any(column.header or column.written_unit for column in block.channels):
+        return block
+    if block.channels[0] not in block.columns and len(block.columns) >= max(len(block), MIN_POINTS):
+        return block.turned(block.channels[0])
+
+    def role(column: Channel) -> str:
+        peak, steps = np.nanmax(abs(column.values)), np.diff(column.values)
+        if (steps > 0).all():
+            return "time"
+        return (
+            "current"
+            if peak < _DEVICE_AMPS
+            else "voltage"
+            if _DEVICE_VOLTS[0] < peak < _DEVICE_VOLTS[1]
+            else ""
+        )
+
+    roles = [role(column) for column in block.columns]
+    counts = Counter(roles)
+    if (
+        len(block) < MIN_POINTS
+        or counts[""]
+        or not 0 < counts["voltage"] == counts["current"] >= counts["time"]
+    ):
+        return block
+    notes.append(f"The columns have no names. From their values they are {', '.join(roles[:6])}.")
+    return replace(
+        block, channels=tuple(replace(c, header=r) for c, r in zip(block.columns, roles, strict=True))
+    )
+
+
+def _points(
+    source: Source, volts: Channel, amps: Channel, clock: Channel | None, cycle: Channel | None
+) -> dict[str, np.ndarray]:
+    applied = voltage = source.in_si(volts, "voltage")
+    current, unknown = source.in_si(amps, "current"), np.full(len(applied), np.nan)
+    if shunt := source.quantity("shunt", "ohm"):
+        voltage, current = applied - current, current / shunt
+    time = unknown if clock is None else source.in_si(clock, "time")
+    return {
+        "cycle": cycle.values if cycle else unknown,
+        "time": time,
+        "applied": applied,
+        "voltage": voltage,
+        "current": current,
+    }
+
+
+def _signed(voltage: np.ndarray, current: np.ndarray, notes: list[str]) -> np.ndarray:
+    """Current that flows with the voltage, as it does in any passive device."""
+    against = voltage * current < 0
+    far = voltage < 0.2 * voltage.min(initial=0)
+    if far.any() and (current >= 0).all() and -voltage.min() > 0.02 * voltage.max():
+        notes.append("The current is unsigned, so it was given the sign of the voltage.")
+        return np.where(voltage < 0, -current, current)
+    if abs(voltage * current)[against].sum() > 0.9 * abs(voltage * current).sum():
+        notes.append("The current runs against the voltage, as at the other terminal, so it was negated.")
+        return -current
+    return current
+
+
+def _without_copies(runs: list[_Run], notes: list[str]) -> list[_Run]:
+    """A summary may repeat a record digit for digit. If every run is repeated, they are simulated cycles."""
+    keys = [(run.device, run.points["voltage"].tobytes(), run.points["current"].tobytes()) for run in runs]
+    if not runs:
+        raise ValueError("no row has both a voltage and a current.")
+    if len(set(keys)) == len(keys) or min(Counter(keys).values()) > 1:
+        return runs
+    notes.append(f"Records that repeat another digit for digit were read once: {len(keys) - len(set(keys))}.")
+    kept = set(dict(zip(keys, runs, strict=True)).values())
+    return [run for run in runs if run in kept]
+
+
+def _in_order(runs: list[_Run], notes: list[str]) -> list[_Run]:
+    """By the recorded time, or by clocks that follow on, or by number; or else as they came."""
+    if len(runs) < 2:
+        return runs
+    dates = pd.to_datetime([run.recorded for run in runs], format="mixed", errors="coerce", utc=True)
+    spans = sorted((run.points["time"][0], run.points["time"][-1]) for run in runs)
+    numbers = [run.numbers for run in runs]
+    if not dates.hasnans and dates.nunique() > 1:
+        keys, basis = list(dates), "recorded time"
+    elif all(start <= end <= after for (start, end), (after, _) in pairwise(spans)):
+        keys, basis = [run.points["time"][0] for run in runs], "time"
+    elif all(numbers) and len(set(numbers)) == len(runs):
+        keys, basis = numbers, "number"
+    else:
+        return runs
+    newest_first = keys[0] > keys[-1]  # which settles ties
+    order = sorted(range(len(runs)), key=lambda at: (keys[at], -at if newest_first else at))
+    if order != sorted(order):
+        notes.append(f"The runs were put in order of their {basis}.")
+    return [runs[at] for at in order]
