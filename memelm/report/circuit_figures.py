@@ -68,7 +68,8 @@ def hysteresis_plot(loops: dict[float, Trace]) -> Plot:
 def activation_plot(layer: ChipLayer, check: Verification | None) -> Plot:
     z = np.linspace(-2 * ACTIVE_RANGE, 2 * ACTIVE_RANGE, 201)
     every_neuron = np.repeat(z[:, None], layer.n_outputs, axis=1)
-    curve = np.median(_nominal_output(layer.neuron, every_neuron), axis=1)
+    neuron = layer.neurons.prepared().nominal  # from its table, where each pulse would have to be solved
+    curve = np.median(_nominal_output(neuron, every_neuron), axis=1)
     table = pd.DataFrame({"source": "nominal", "pre_activation": z, "activation": curve})
     caption = "The activation."
     if check is not None and check.pre_activations is not None and check.activations is not None:
