@@ -74,7 +74,14 @@ def command(
     from memelm.hardware.from_measurements.characterisation import characterise
     from memelm.readers.measurements.columns import NoColumns
     from memelm.readers.measurements.source import KIND_HINT
-    from memelm.report.device_fit import fit_figures, fit_summary, write_design, write_fit, write_measurements
+    from memelm.report.device_fit import (
+        fit_figures,
+        fit_summary,
+        in_columns,
+        write_design,
+        write_fit,
+        write_measurements,
+    )
     from memelm.report.measurements import reads_figures
     from memelm.report.plot import figure_files
 
@@ -106,7 +113,7 @@ def command(
         outdated += figure_files(_FIGURES, figures)
         if pdf:
             figures.save(stage / _FIGURES)
-        paragraphs += [table.to_string(float_format="{:.3g}".format) for table in found.tables.values()]
+        paragraphs += map(in_columns, found.tables.values())
         usable = sorted((fit for fit in fits if not fit.problem), key=lambda fit: fit.errors.excess.max())
         if usable or found.changes:
             paragraphs.append("\n".join(write_design(stage, usable, found, use_poor_fit)))

@@ -110,6 +110,11 @@ def fit_summary(fit: DeviceFit) -> str:
     )
 
 
+def in_columns(table: pd.DataFrame) -> str:
+    known = table.reset_index().dropna(axis=1, how="all")
+    return known.to_string(index=False, float_format="{:.3g}".format, na_rep="")
+
+
 def write_fit(fit: DeviceFit, folder: Path, suffix: str = "") -> None:
     """Write the errors, each cycle's states and, if the device switches, its model for simulators."""
     fit.table().to_csv(folder / f"fit{suffix}.csv")

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from memelm.devices.measurements.loops import IV
 from memelm.devices.measurements.read_window import ReadWindow
@@ -67,13 +67,13 @@ def cycle_distributions(window: ReadWindow) -> Plot:
             ("g_on", "low resistance", COLOURS[0]),
         ):
             run.plot(np.arange(len(table)) + 1, table[key], ".", color=colour, ms=2)
-            states.ecdf(table[key].dropna(), color=colour, label=name)
+            states.ecdf(1e6 * table[key].dropna(), color=colour, label=name)
         for key, name, colour in (("v_set", "SET", COLOURS[0]), ("v_reset", "RESET", COLOURS[1])):
             if table[key].notna().any():
                 voltages.ecdf(table[key].dropna(), color=colour, label=name)
         run.set(xlabel="Cycle, device after device" if table.device.nunique() > 1 else "Cycle")
         run.set(ylabel="Conductance (S)", yscale="log")
-        states.set(xlabel="Conductance (S)", ylabel="Share of cycles", xscale="log")
+        _distribution(states, "Share of cycles")
         voltages.set(xlabel="Switching voltage (V)", ylabel="Share of cycles")
         for axes in (states, voltages):
             axes.legend(
@@ -100,6 +100,12 @@ def reads_figures(found: Characterisation) -> Figures:
             shown, paint, f"The reads of {kind} as they were split, and what they give.", (PAGE, 2.6), 2
         )
     return figures
+
+
+def _distribution(axes: Axes, ylabel: str) -> None:
+    axes.set(xlabel="Conductance (µS)", ylabel=ylabel, xscale="log")
+    if np.ptp(np.log10(axes.get_xlim())) < 2:  # where Matplotlib's own labels collide
+        axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_formatter="")
 
 
 def _name_devices(axes: Axes, table: pd.DataFrame) -> None:
@@ -156,8 +162,8 @@ def _endurance(table: pd.DataFrame, reads: pd.DataFrame, left: Axes, right: Axes
     _in_order(left, reads, reads.is_on, names)
     left.set_yscale("log")
     for is_on, own in reads.groupby("is_on"):
-        right.ecdf(own.conductance, color=names[is_on][1])
-    right.set(xlabel="Conductance (S)", ylabel="Share of reads", xscale="log")
+        right.ecdf(1e6 * own.conductance, color=names[is_on][1])
+    _distribution(right, "Share of reads")
 
 
 def _drift(table: pd.DataFrame, reads: pd.DataFrame, left: Axes, right: Axes) -> None:

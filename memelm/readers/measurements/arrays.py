@@ -72,11 +72,8 @@ def _depth(node: Any) -> int:
     """0 for a setting, 1 for a vector, 2 for a matrix, and more for what holds tables."""
     if isinstance(node, dict):
         return 3
-    return (
-        1 + _depth(node[0])
-        if isinstance(node, list | np.ndarray) and getattr(node, "ndim", 1) and len(node)
-        else 0
-    )
+    has_members = bool(node) if isinstance(node, list) else isinstance(node, np.ndarray) and node.size > 1
+    return 1 + _depth(node[0]) if has_members else 0
 
 
 def _upright(rows: Any) -> pd.DataFrame:
