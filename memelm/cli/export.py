@@ -24,7 +24,7 @@ def command(
     vectors: Vectors = 4,
     out: options.OutFolder = DEFAULT_OUT,
 ) -> None:
-    """Write a model's chip as layer.cir, for ngspice, and cells.csv. A network has both for each layer."""
+    """Write a model's chip as netlists for ngspice, plain SPICE and Verilog-A, and a table of its cells."""
     from memelm.cli.data import check_not_an_input
     from memelm.spice.exporting import export, exported_in
 
@@ -32,9 +32,9 @@ def command(
         check_not_an_input(out / name, model, data)
     circuit, inputs = circuit_and_inputs(model, data, vectors)
     export(circuit, inputs, out)
-    names = sorted(name for name in exported_in(out) if (out / name).exists())
+    names = sorted(name for name in exported_in(out) if "/" not in name and (out / name).exists())
     if "layers.csv" in names:
-        names = ["each layer's netlist and cells", "and layers.csv, which lists them,"]
+        names = ["each layer's netlists and cells", "and layers.csv, which lists them,"]
     echo(f"Wrote {', '.join(names)} in {out}. A netlist's header says how to run it.")
 
 

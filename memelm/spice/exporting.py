@@ -1,24 +1,43 @@
 """What a chip's builder gets: its netlist, its cells, and word of whether ngspice agrees."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from memelm.core.arrays import Data
 from memelm.core.circuit import HasTaps
 from memelm.core.files import spreadsheet_safe, staged_folder
+from memelm.devices.iv import DeviceIV
 from memelm.hardware.cell_table import cell_table
 from memelm.hardware.circuit import Source, chip_circuit, simulated
-from memelm.spice.netlists.model import netlist, tap_netlist
+from memelm.hardware.layer import ChipLayer
+from memelm.hardware.neurons.memristor import MemristorNeuron
+from memelm.spice.netlists.model import layer_inputs, netlist, tap_netlist
+from memelm.spice.netlists.plain_array import array_files
+from memelm.spice.netlists.readout import ReadoutCircuit
+from memelm.spice.netlists.staged import staged_netlists
+from memelm.spice.netlists.verilog import verilog_a
 from memelm.spice.network import strongest_taps
 from memelm.spice.ngspice.install import NgspiceMissing
 from memelm.spice.ngspice.runner import TooLarge
 from memelm.spice.verification import Verification, verify
 
-EXPORTED = ("layer.cir", "cells.csv", "readout_cells.csv", "layers.csv")
+Files = Iterator[tuple[str, str | pd.DataFrame]]
+
+EXPORTED = (
+    *("layer.cir", "check.cir", "cells.csv", "readout_cells.csv", "layers.csv"),
+    *("array.cir", "array_bench.cir", "array_inputs.csv", "array_currents.csv", "neuron.va", "cell.va"),
+)
+_NUMBERED = re.compile(
+    r"(layer|array)-\d+\.cir|cells-\d+\.csv|array-\d+_(bench\.cir|inputs\.csv|currents\.csv)"
+    r"|check/(tile-\d+|neurons-\d+|readout)-[0-9a-f]{8}\.cir"
+)
 _NETWORK_READS = 4
 
 
@@ -48,50 +67,69 @@ class Check:
 
 def exported_in(folder: Path) -> list[str]:
     """The names that an export may have left in a folder."""
-    numbered = (
-        path.name
-        for path in folder.glob("*-[0-9]*")
-        if re.fullmatch(r"layer-\d+\.cir|cells-\d+\.csv", path.name)
-    )
-    return [*EXPORTED, *numbered]
+    found = (path.relative_to(folder).as_posix() for each in ("*", "check/*") for path in folder.glob(each))
+    return [*EXPORTED, *filter(_NUMBERED.fullmatch, found)]
 
 
 def export(source: Source, inputs: Data, folder: str | Path) -> None:
-    """Write layer.cir and cells.csv for a layer or a model, and readout_cells.csv for a readout crossbar.
+    """Write a chip's netlists and tables into a folder, in place of any earlier export.
 
-    A network gets layer-N.cir and cells-N.csv for each layer on an array, and layers.csv, which names them.
+    Parameters
+    ----------
+    source : a fitted model on a simulated chip, or one of its layers
+    inputs : array or table, (n, features)
+        The input vectors that the netlists apply, as `predict` or the layer takes them.
+    folder : path
+        It gets layer.cir, the circuit in one piece; check.cir, the same in stages; array.cir, the tiles in
+        plain SPICE, with a bench, its inputs and its currents; cells.csv; and a .va file for each dynamic
+        model. A network gets numbered files for each layer, which layers.csv names, and no check.cir.
     """
     with staged_folder(folder, replacing=exported_in(Path(folder))) as stage:
-        if isinstance(source, HasTaps):
-            _export_network(source, inputs, stage)
-        else:
-            _export_layers(source, inputs, stage)
+        files = (
+            _network_files(source, inputs) if isinstance(source, HasTaps) else _layer_files(source, inputs)
+        )
+        for name, content in chain(files, _device_files(chip_circuit(source).layers[0])):
+            (stage / name).parent.mkdir(exist_ok=True)
+            if isinstance(content, str):
+                (stage / name).write_text(content, encoding="utf-8")
+            else:
+                content.to_csv(stage / name, index=False)
 
 
-def _export_network(network: HasTaps, X: Data, folder: Path) -> None:
+def _network_files(network: HasTaps, X: Data) -> Files:
     listed = []
     for number, tap in enumerate(strongest_taps(network, X, _NETWORK_READS)):
-        layer, files = (
-            simulated(tap.layer),
-            {"netlist": f"layer-{number}.cir", "cells": f"cells-{number}.csv"},
-        )
-        (folder / files["netlist"]).write_text(tap_netlist(tap), encoding="utf-8")
-        cell_table(layer).rename(columns={"neuron": "output"}).to_csv(folder / files["cells"], index=False)
+        layer = simulated(tap.layer)
+        files = {"netlist": f"layer-{number}.cir", "cells": f"cells-{number}.csv"}
+        yield files["netlist"], tap_netlist(tap)
+        yield files["cells"], cell_table(layer).rename(columns={"neuron": "output"})
+        yield from array_files([(layer, np.asarray(layer.voltages(tap.rows)))], f"array-{number}")
         scales = {"input_peak": layer.scale.span[0], "read_voltage": layer.drivers.read_voltage}
-        listed.append(
-            {"name": tap.name, **files, **scales, "output_per_ampere": layer.amplifiers.transimpedance}
-        )
-    spreadsheet_safe(pd.DataFrame(listed)).to_csv(folder / "layers.csv", index=False)
+        scales["output_per_ampere"] = layer.amplifiers.transimpedance
+        listed.append({"name": tap.name, **files, **scales, "array": f"array-{number}.cir"})
+    yield "layers.csv", spreadsheet_safe(pd.DataFrame(listed))
 
 
-def _export_layers(source: Source, inputs: Data, folder: Path) -> None:
-    (folder / "layer.cir").write_text(netlist(source, inputs), encoding="utf-8")
-    layer, *readouts = chip_circuit(source).layers
-    cell_table(layer).to_csv(folder / "cells.csv", index=False)
-    for readout in readouts:
-        cell_table(readout).rename(columns={"neuron": "output"}).to_csv(
-            folder / "readout_cells.csv", index=False
-        )
+def _layer_files(source: Source, inputs: Data) -> Files:
+    circuit, X = chip_circuit(source), layer_inputs(source, inputs)
+    layer, readout = circuit.layers[0], ReadoutCircuit.of(circuit)
+    driven = [(layer, np.asarray(layer.voltages(X)))]
+    yield "layer.cir", netlist(source, inputs)
+    yield from staged_netlists(*driven[0], readout)
+    yield "cells.csv", cell_table(layer)
+    if readout is not None:
+        yield "readout_cells.csv", cell_table(readout.layer).rename(columns={"neuron": "output"})
+        driven.append((readout.layer, np.asarray(readout.layer.voltages(layer.analogue()(X)))))
+    yield from array_files(driven, "array")
+
+
+def _device_files(layer: ChipLayer) -> Files:
+    if isinstance(neuron := layer.neuron, MemristorNeuron):
+        about = "The memristor of each neuron, in the connection and the reset state that it has there."
+        yield "neuron.va", verilog_a(neuron.device, float(neuron.initial_state), neuron.polarity, about)
+    if isinstance(iv := layer.array.iv, DeviceIV):
+        about = "The memristor of each cell. A netlist gives each cell's state, for x0."
+        yield "cell.va", verilog_a(iv.device, about=about, name="cell_device")
 
 
 def export_and_check(source: Source, inputs: Data, folder: Path | None) -> Check:

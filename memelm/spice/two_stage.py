@@ -4,7 +4,7 @@ An array has no memory and ends in virtual grounds. So each tile is a DC problem
 neurons can then be driven by the currents that ngspice found.
 """
 
-from itertools import chain
+from itertools import chain, product
 
 import numpy as np
 
@@ -13,14 +13,12 @@ from memelm.hardware.array.tiles import TiledArray
 from memelm.hardware.layer import ChipLayer
 from memelm.hardware.neurons.base import Deviation
 from memelm.spice.netlists.array import Tile, dc_netlist, tiles
-from memelm.spice.netlists.neurons import Clock, add_neurons
+from memelm.spice.netlists.neurons import neuron_groups, neurons_netlist
 from memelm.spice.netlists.node_order import elimination_order
-from memelm.spice.netlists.text import Circuit, deck, number, saves
 from memelm.spice.ngspice.runner import TooLarge, run, run_jobs
 
 MAX_MESH_CELLS = 256 * 256
 _BATCH = 500  # a sweep's cost grows faster than its length
-_GROUP = 32  # neurons in a transient, whose cost grows with their square
 
 
 def column_currents(array: Crossbar | TiledArray, voltages: np.ndarray) -> np.ndarray:
@@ -45,7 +43,7 @@ def tile_currents(jobs: list[tuple[Tile, np.ndarray]]) -> list[np.ndarray]:
     def solve(batch: tuple[Tile, np.ndarray]) -> np.ndarray:
         tile, applied = batch
         vectors = run(dc_netlist([tile], applied, fast=True), len(applied))
-        return np.column_stack([vectors[f"i(vcol{j})"] for j in tile.cols])
+        return np.column_stack([vectors[f"i(bcol{j})"] for j in tile.cols])
 
     batches = [
         [(tile, voltages[start : start + _BATCH, tile.rows]) for start in range(0, len(voltages), _BATCH)]
@@ -59,23 +57,16 @@ def neuron_outputs(
     layer: ChipLayer, currents: np.ndarray, deviation: Deviation
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pre-activations and activations, each (n, n_outputs), from a transient per row and group of neurons."""
-    clock, shape = Clock.of(layer.neuron), (len(currents), layer.n_outputs)
-    pairs = np.transpose(layer.columns)
+    shape = len(currents), layer.n_outputs
 
     def solve(job: tuple[int, slice]) -> np.ndarray:
         k, group = job
-        circuit = Circuit("memelm neurons")
-        for j in np.unique(pairs[group]):
-            circuit.I(f"col{j}", 0, f"col{j}", number(currents[k, j]))
-        add_neurons(
-            circuit, layer, Deviation(*(np.broadcast_to(values, shape)[k] for values in deviation)), group
+        own = Deviation(*(np.broadcast_to(values, shape)[k] for values in deviation))
+        vectors = run(neurons_netlist(layer, currents[k], own, group))
+        return np.array(
+            [vectors[f"v({node}{n})"][-1] for n in range(layer.n_outputs)[group] for node in "zh"]
         )
-        names = [f"v({node}{n})" for n in range(layer.n_outputs)[group] for node in "zh"]
-        vectors = run(deck(circuit, clock.commands(1) + saves(names)))
-        return np.array([vectors[name][-1] for name in names])
 
-    jobs = [
-        (k, slice(n, n + _GROUP)) for k in range(len(currents)) for n in range(0, layer.n_outputs, _GROUP)
-    ]
+    jobs = product(range(len(currents)), neuron_groups(layer))
     found = np.concatenate(run_jobs(solve, jobs)).reshape(*shape, 2)
     return found[..., 0], found[..., 1]

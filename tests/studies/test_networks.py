@@ -109,7 +109,14 @@ def test_tiles_of_every_layer_pass_ngspice_and_are_named(ngspice, miswire, tmp_p
     (tmp_path / "layer-7.cir").touch()
     spice.export(model, IMAGES[:1], tmp_path)
     listed = pd.read_csv(tmp_path / "layers.csv")
-    assert {path.name for path in tmp_path.iterdir()} == {"layers.csv", *listed.netlist, *listed.cells}
+    assert {path.name for path in tmp_path.iterdir()} == {
+        *("layers.csv", *listed.netlist, *listed.cells, *listed["array"]),
+        *(
+            name[:-4] + end
+            for name in listed["array"]
+            for end in ("_bench.cir", "_inputs.csv", "_currents.csv")
+        ),
+    }
     vectors, layer = (
         spice.run((tmp_path / "layer-0.cir").read_text().replace(".print", "* ")),
         model.arrays_[0],

@@ -11,6 +11,7 @@ from scipy import special
 from memelm.core.activations import ACTIVE_RANGE
 from memelm.core.arrays import Array, Values, namespace, pytree, static
 from memelm.core.units import si
+from memelm.devices.dynamic.gap import Gap
 from memelm.devices.dynamic.hp import HP
 from memelm.devices.dynamic.memristor import Drive, Memristor
 from memelm.devices.dynamic.simulation import Trace, simulate
@@ -87,7 +88,10 @@ class MemristorNeuron(Neuron):
         # Here the stored state moves at a constant rate, which any step follows exactly.
         steady = self.drive == "charge" and isinstance(self.device, HP) and self.driven.has_closed_form
         # A device that runs away slows so steadily in a reset that ngspice sizes its own steps well.
-        return 20 if steady else 100 if self.device.runs_away and self.polarity < 0 else 500
+        # A large resistor makes the reset abrupt, since it hands its voltage over as the device opens.
+        if self.device.runs_away and self.polarity < 0 and (self.r_series or 0) <= self.r_low / 8:
+            return 50 if self.device == Gap.sky130() else 100  # 50 is measured to be enough for that one
+        return 20 if steady else 500
 
     def subcircuit(self, index: int) -> Subcircuit:
         device, by_current = self.device, self.drive == "charge"

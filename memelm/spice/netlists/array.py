@@ -13,7 +13,11 @@ from memelm.hardware.array.crossbar import Crossbar
 from memelm.hardware.array.tiles import TiledArray
 from memelm.hardware.array.wires import Wires
 from memelm.spice.netlists.node_order import elimination_order
-from memelm.spice.netlists.text import Circuit, SubCircuit, comment, deck, number, pairs, saves
+from memelm.spice.netlists.text import Circuit, SubCircuit, comment, deck, number, numbers, pairs, saves
+
+# KLU is ngspice's quick solver from version 42 on. Earlier ones ignore the option.
+SOLVER = ".options klu"
+_LEAST_NUMBERED = 256  # cells
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,13 @@ class Tile:
         rows, cols = self.rows, self.cols
         heading = comment(f"Rows {rows[0]} to {rows[-1]}, columns {cols[0]} to {cols[-1]}")
         return heading + "\n".join([*self._cells(), *self._wires()]) + "\n"
+
+    def ordered_text(self) -> str:
+        """For ngspice. A small tile is quick in any order, and easier to read without the numbering."""
+        if not self.is_mesh or self.conductance.size < _LEAST_NUMBERED:
+            return self.text()
+        note = "Capacitors of 0 F. They only number the nodes, in an order that ngspice solves quickly."
+        return comment(note) + self.numbering() + self.text()
 
     def numbering(self) -> str:
         """Capacitors of 0 F, whose one effect is that ngspice numbers the nodes in their reverse order."""
@@ -115,40 +126,40 @@ def names(tile: Tile) -> str:
     )
 
 
-def define_cell(circuit: Circuit, iv: IV | None) -> None:
-    if iv is not None:
-        parameters = dict.fromkeys(iv.setting_names, 1.0) | iv.parameters()
-        cell = SubCircuit("cell", "row", "column", **{name: number(v) for name, v in parameters.items()})
-        cell.raw_spice = comment("A cell while it is read. Its state does not move.")
-        cell.B("law", "row", "column", i=iv.spice("v(row,column)"))
-        circuit.subcircuit(cell)
+def cell_definition(iv: IV | None) -> str:
+    """The subcircuit "cell", unless the cells are resistors."""
+    if iv is None:
+        return ""
+    parameters = dict.fromkeys(iv.setting_names, 1.0) | iv.parameters()
+    cell = SubCircuit("cell", "row", "column", **numbers(parameters))
+    cell.raw_spice = comment("A cell while it is read. Its state does not move.")
+    cell.B("law", "row", "column", i=iv.spice("v(row,column)"))
+    return str(cell).replace("\r", "")
 
 
 def dc_netlist(parts: list[Tile], voltages: np.ndarray, header: str = "", fast: bool = False) -> str:
-    """A sweep whose point k applies `voltages[k]`, one per row of the tiles. `fast` is for our own runs."""
+    """A sweep whose point k applies `voltages[k]`, one per row of the tiles.
+
+    It prints each column's current, i(vcol<j>). With `fast`, for our own runs, it saves i(bcol<j>) instead.
+    """
     rows, cols = (
         sorted(set(chain(*each))) for each in zip(*((tile.rows, tile.cols) for tile in parts), strict=True)
     )
     circuit = Circuit("memelm crossbar")
-    define_cell(circuit, parts[0].iv)
+    circuit.raw_spice = cell_definition(parts[0].iv)
     circuit.V("k", "k", 0, 0)
     padded = np.vstack([voltages, voltages[-1]])  # pwl() needs two points
     for i, volts in zip(rows, padded.T, strict=True):
         circuit.B(f"in{i}", f"in{i}", 0, v=f"pwl(v(k),{pairs(range(len(padded)), volts, ',')})")
-    for j in cols:
-        circuit.V(f"col{j}", f"col{j}", 0, 0)
-    currents = [f"i(vcol{j})" for j in cols]
     commands = [".options reltol=1e-9 vntol=1e-12 abstol=1e-15", f".dc vk 0 {len(voltages) - 1} 1"]
     if fast:
-        return deck(
-            circuit,
-            commands + saves(currents),
-            cells="".join(tile.numbering() + tile.text() for tile in parts),
-        )
-    table = [".options nopage", f".width out={32 * len(currents) + 80}"]
-    return deck(
-        circuit,
-        [*commands, *table, f".print dc {' '.join(currents)}"],
-        header,
-        "\n".join(tile.text() for tile in parts),
-    )
+        # ngspice numbers a V source's branch last and pivots on it first, which upsets the nodes' order.
+        for j in cols:
+            circuit.B(f"col{j}", f"col{j}", 0, v=0)
+        commands += saves([f"i(bcol{j})" for j in cols])
+    else:
+        for j in cols:
+            circuit.V(f"col{j}", f"col{j}", 0, 0)
+        printed = " ".join(f"i(vcol{j})" for j in cols)
+        commands += [SOLVER, ".options nopage", f".width out={32 * len(cols) + 80}", f".print dc {printed}"]
+    return deck(circuit, commands, header, "\n".join(tile.ordered_text() for tile in parts))

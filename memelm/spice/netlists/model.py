@@ -10,7 +10,7 @@ from memelm.hardware.array.tiles import TiledArray
 from memelm.hardware.circuit import Source, chip_circuit, chip_rows, simulated
 from memelm.hardware.layer import ChipLayer
 from memelm.hardware.omissions import omissions
-from memelm.spice.netlists.array import Tile, dc_netlist, define_cell, names, tiles
+from memelm.spice.netlists.array import SOLVER, Tile, cell_definition, dc_netlist, names, tiles
 from memelm.spice.netlists.neurons import Clock, add_neurons
 from memelm.spice.netlists.readout import ReadoutCircuit
 from memelm.spice.netlists.text import Circuit, comment, deck, number, pairs
@@ -51,6 +51,11 @@ def left_out(layer: ChipLayer, readout: ReadoutCircuit | None) -> str:
     return ", ".join(dict.fromkeys([*omissions(layer), *later])) or "nothing"
 
 
+def layer_prints(readout: ReadoutCircuit | None) -> str:
+    hidden = "It prints h<n>_<k>: neuron n's output, v(h<n>), for input vector k."
+    return hidden if readout is None else readout.prints()
+
+
 def _within_limits(conductance: Array, inputs: Rows) -> np.ndarray:
     if not inputs.shape[0]:
         raise ValueError("A netlist needs at least one input vector.")
@@ -86,7 +91,7 @@ def _array_netlist(array: Crossbar | TiledArray, voltages: np.ndarray, *notes: s
 def _layer_netlist(layer: ChipLayer, voltages: np.ndarray, readout: ReadoutCircuit | None) -> str:
     clock, parts, count = Clock.of(layer.neuron), tiles(layer.array), len(voltages)
     circuit = Circuit("memelm hidden layer" if readout is None else "memelm model")
-    define_cell(circuit, layer.array.iv)
+    circuit.raw_spice = cell_definition(layer.array.iv)
     for i, volts in enumerate(voltages.T):
         steps = f" PWL({pairs(clock.input_corners(count), volts.repeat(2))})" if np.ptp(volts) else ""
         circuit.V(f"in{i}", f"in{i}", 0, f"DC {number(volts[0])}{steps}")
@@ -105,16 +110,15 @@ def _layer_netlist(layer: ChipLayer, voltages: np.ndarray, readout: ReadoutCircu
         f"{layer.n_features} features and a bias drive {layer.n_outputs} neurons through "
         f"{rows} x {cols} cells. Tiles: {len(parts)}. Input vectors: {count}, one per {clock.period:.3g} s.",
         _how_to_run(parts, count * (5 * clock.steps + 150), layer.n_outputs),
-        "It prints h<n>_<k>: neuron n's output, v(h<n>), for input vector k."
-        if readout is None
-        else readout.prints(),
+        layer_prints(readout),
         "The path is in<i> -> cells -> col<j> -> transimpedance -> y<j> -> difference -> z<n> -> neuron "
         "-> h<n>. The amplifiers and the neuron's reset are behavioural; you may replace their subcircuits.",
         names(parts[0]),
         *([] if readout is None else readout.description()),
         f"Not in this netlist: {left_out(layer, readout)}.",
     )
-    return deck(circuit, clock.commands(count) + measures, header, "\n".join(tile.text() for tile in parts))
+    cells = "\n".join(tile.ordered_text() for tile in parts)
+    return deck(circuit, [SOLVER, *clock.commands(count), *measures], header, cells)
 
 
 def _how_to_run(parts: list[Tile], iterations: int, neurons: int = 0) -> str:

@@ -10,13 +10,14 @@ from memelm.hardware.layer import ChipLayer
 from memelm.hardware.neurons.base import NOMINAL, Deviation, Neuron
 from memelm.hardware.periphery.amplifiers import Amplifiers
 from memelm.spice.netlists.memristor import subcircuit
-from memelm.spice.netlists.text import Circuit, SubCircuit, comment, number, numbers
+from memelm.spice.netlists.text import Circuit, SubCircuit, comment, deck, number, numbers, saves
 
 # Shares of the pulse's width. The inputs change while the reset lasts.
 # No two events share a time: ngspice 46 aborts where rounding leaves them a hair apart.
 _INPUT_CHANGES, _INPUT_SETTLED, _RESET, _PULSE_START = 0.05, 0.1, 0.35, 0.4
 _READ, _STOP, _PERIOD, _EDGE = 1.45, 1.475, 1.5, 1e-5
 _RESET_NEPERS = 20
+_GROUP = 32  # neurons in a transient, whose cost grows with their square
 ALL = slice(None)
 
 
@@ -50,12 +51,30 @@ class Clock:
 
     def commands(self, count: int) -> list[str]:
         step, stop = self.width / self.steps, (count - 1) * self.period + _STOP * self.width
-        return [".options reltol=1e-6", f".tran {step:.6g} {stop:.12g} 0 {step:.6g}"]
+        return [".options reltol=1e-6 noinit", f".tran {step:.6g} {stop:.12g} 0 {step:.6g}"]
+
+
+def neuron_groups(layer: ChipLayer) -> list[slice]:
+    return [slice(n, n + _GROUP) for n in range(0, layer.n_outputs, _GROUP)]
+
+
+def group_columns(layer: ChipLayer, group: slice) -> np.ndarray:
+    return np.unique(np.transpose(layer.columns)[group])
+
+
+def neurons_netlist(layer: ChipLayer, currents: np.ndarray, deviation: Deviation, group: slice) -> str:
+    """One inference of some neurons, with a source Icol<j> of `currents[j]` in each column's place."""
+    circuit = Circuit("memelm neurons")
+    for j in group_columns(layer, group):
+        circuit.I(f"col{j}", 0, f"col{j}", number(currents[j]))
+    add_neurons(circuit, layer, deviation, group)
+    names = [f"v({node}{n})" for n in range(layer.n_outputs)[group] for node in "zh"]
+    return deck(circuit, Clock.of(layer.neuron).commands(1) + saves(names))
 
 
 def add_neurons(circuit: Circuit, layer: ChipLayer, deviation: Deviation, group: slice = ALL) -> None:
     """Hold each node col<j> at 0 V, and put neuron n's pre-activation on z<n> and its output on h<n>."""
-    _define_amplifiers(circuit, layer)
+    define_amplifiers(circuit, layer)
     add_amplifiers(circuit, layer, group=group)
     neuron, clock = layer.neuron, Clock.of(layer.neuron)
     pins = ("pulse", "reset") if neuron.duration else ()
@@ -122,7 +141,7 @@ def _per_volt(amplifiers: Amplifiers) -> Values:
     return amplifiers.transimpedance / amplifiers.r_feedback
 
 
-def _define_amplifiers(circuit: Circuit, layer: ChipLayer) -> None:
+def define_amplifiers(circuit: Circuit, layer: ChipLayer) -> None:
     amplifiers = layer.amplifiers
     sense = SubCircuit("transimpedance", "column", "out", r_feedback=number(amplifiers.r_feedback))
     sense.raw_spice = comment("An ideal virtual ground. Its output is r_feedback times the current.")
