@@ -25,6 +25,10 @@ from .hardware.from_measurements.loop import design_from_fit as design_from_fit
 from .hardware.programming.write_verify import WriteVerifyWarning as WriteVerifyWarning
 from .hardware.specification import specification as specification
 from .hardware.tables.cell import ReadDisturbWarning as ReadDisturbWarning
+from .hardware.writing.access import Selector as Selector
+from .hardware.writing.access import Transistor as Transistor
+from .hardware.writing.dynamic_array import DynamicArray as DynamicArray
+from .hardware.writing.margin import write_margin as write_margin
 from .models import metrics as metrics
 from .models.codec import ELMImageCodec as ELMImageCodec
 from .models.costs import CostScorer as CostScorer

@@ -63,6 +63,7 @@ def command(
     seed: options.Seed = 0,
     spark: options.Spark = None,
     no_budget: options.NoBudget = False,
+    pdf: options.Pdf = False,
     out: options.OutFolder = DEFAULT_OUT,
 ) -> None:
     """Score every combination of some keys' values on the same chips. Run it again to carry on."""
@@ -138,7 +139,9 @@ def command(
     with if_stopped(stopped):
         examined = _examined(job, result, goal, choice, not no_budget) if network else None
     title = f"A design sweep {f'of {network.name} ' if network else ''}on {job.dataset.name}"
-    write_sweep(result, out, title=title, goal=goal, tolerances=tolerances, choice=choice, network=examined)
+    write_sweep(
+        result, out, title=title, goal=goal, tolerances=tolerances, choice=choice, network=examined, pdf=pdf
+    )
     echo(f"\nWrote {', '.join(str(out / name) for name in (TABLE, REPORT, *[CHEAPEST] * bool(choice)))}")
     if examined and examined[1].check.failed:
         raise Exit(1)

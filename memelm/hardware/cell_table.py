@@ -9,7 +9,8 @@ from memelm.hardware.layer import ChipLayer
 def cell_table(layer: ChipLayer) -> pd.DataFrame:
     """A row per cell: its place in the layer and in its tile, its neuron and sign, and its conductance in S.
 
-    A reference column has the neuron -1. After write-verify there are `target`, `pulses` and `missed` too.
+    A reference column has the neuron -1. After write-verify there are `target`, `pulses` and `missed` too,
+    and with a scheme `disturbance`, `energy` and `time`.
     Weights in slices add `slice`, from 0 for the least significant.
     """
     array = layer.array
@@ -35,6 +36,6 @@ def cell_table(layer: ChipLayer) -> pd.DataFrame:
             "sign": sign[col],
             **({"slice": col * slices // array.shape[1]} if slices > 1 else {}),
             "conductance": np.ravel(array.conductance),
-            **{name: np.ravel(values) for name, values in written.items()},
+            **{name: np.ravel(values) for name, values in written.items() if values is not None},
         }
     )

@@ -9,13 +9,16 @@ import pandas as pd
 
 from memelm.core.arrays import Data, dense
 from memelm.core.circuit import DigitalLayer, HasTaps, Tap
+from memelm.core.shown import ShownInNotebook
 from memelm.core.units import duration, si
 from memelm.hardware.array.wires import Wires
 from memelm.hardware.circuit import Source, chip_circuit, chip_rows, simulated
 from memelm.hardware.costs.limits import physical_limits
 from memelm.hardware.costs.parts import USUAL_BITS, LayerAtWork, digital_part
+from memelm.hardware.costs.programming import ProgrammingCost, programming_cost
 from memelm.hardware.line_items import Basis, Part
 from memelm.hardware.tables.design import DesignTables
+from memelm.hardware.writing.margin import WriteMargin, tightest_margin
 
 _ROWS = 512
 _LEAST_SWING, _LEAST_SUPPLY = 0.05, 0.6  # V, below which the laws for converters and logic do not hold
@@ -24,7 +27,7 @@ _BASES = {"energy": "basis", "latency": "latency_basis", "area": "area_basis"}
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class Estimate(ShownInNotebook):
     """The cost of one inference.
 
     Attributes
@@ -73,6 +76,16 @@ class Estimate:
         """For some of the design's keys, the physical limit that a lower value meets, and a higher one."""
         return physical_limits(self.at_work, self.parts)
 
+    @cached_property
+    def write_margin(self) -> WriteMargin:
+        """Of the tile that is hardest to write."""
+        return tightest_margin(self.at_work[0].design, (each.layer.array for each in self.at_work))
+
+    @cached_property
+    def programming(self) -> ProgrammingCost | None:
+        """What it took to write the chip once, if that was done in place. No inference's cost includes it."""
+        return programming_cost(self.at_work)
+
     @property
     def wear(self) -> str:
         """A sentence, or nothing if no neuron wears."""
@@ -86,7 +99,9 @@ class Estimate:
     def summary(self) -> dict[str, object]:
         """The totals, and all that qualifies them, as plain data."""
         names = "energy latency area tops_per_watt tops_per_mm2 endurance ideal assumptions"
-        return {name: getattr(self, name) for name in names.split()} | {"parts": self.parts.to_dict("index")}
+        written = {} if self.programming is None else {"programming": self.programming._asdict()}
+        totals = {name: getattr(self, name) for name in names.split()}
+        return totals | written | {"parts": self.parts.to_dict("index")}
 
     def table(self) -> pd.DataFrame:
         """`parts` and their total, as text. A total is only as firm as the least firm of its parts."""
@@ -99,7 +114,8 @@ class Estimate:
 
     def __str__(self) -> str:
         efficiency = f"{self.tops_per_watt:.3g} TOPS/W and {self.tops_per_mm2:.3g} TOPS/mm²."
-        lines = [self.table().to_string(), efficiency, self.wear, *self.assumptions, self.left_out]
+        written = str(self.programming or "")
+        lines = [self.table().to_string(), efficiency, written, self.wear, *self.assumptions, self.left_out]
         return "\n".join(filter(None, lines))
 
 
@@ -130,7 +146,8 @@ def estimate(circuit: Source, design: DesignTables, X: Data) -> Estimate:
     ideal = _ideal(at_work, parts, ends_in_adcs=whole.decision is None)
     if not (is_network or whole.digital or whole.decision):
         ideal += ("readout",)
-    others = ["pooling", "attention's own products"] * is_network + ["control", "leakage", "programming"]
+    others = ["pooling", "attention's own products"] * is_network + ["control", "leakage"]
+    others += ["programming"] * (programming_cost(at_work) is None)
     return Estimate(
         parts=parts,
         layers=table.groupby("layer", sort=False)[list(_UNITS)].sum(),

@@ -19,12 +19,16 @@ from memelm.hardware.periphery.amplifiers import Amplifiers
 from memelm.hardware.periphery.converters import ColumnADCs
 from memelm.hardware.programming.cell_errors import Programmed, Programming
 from memelm.hardware.tables.design import DesignTables
+from memelm.hardware.writing.in_place import InPlace
 
 
 def fabricate(design: DesignTables, nominal: ChipLayer, key: Array, read_key: Array) -> ChipLayer:
     """`key` fixes the lasting faults, and `read_key` the noise."""
     wired = replace(nominal.array, wires=design.array.wires())
-    cells = _cells(wired, nominal.mapping, programming_of(design), key)
+    programming = programming_of(design)
+    if design.device.write_verify and design.device.write_verify.scheme:
+        programming = replace(programming, writer=InPlace.of(design, wired, nominal.mapping))
+    cells = _cells(wired, nominal.mapping, programming, key)
     if cells.writing is not None and not is_traced(cells):
         cells.writing.warn_if_most_missed()
     temperature = design.variation.temperature

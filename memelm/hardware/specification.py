@@ -71,6 +71,9 @@ def sheet_of(costs: Estimate, taps: list[Tap]) -> pd.DataFrame:
     if cycles := costs.endurance:
         note = f"{cycles:.3g} inferences, without a pause"
         lines.append(Rating("Neuron lifetime", cycles * costs.latency, "s", note, "assumed"))
+    lines += costs.write_margin.ratings()
+    if costs.programming is not None:
+        lines += costs.programming.ratings()
     sheet = pd.DataFrame(lines).set_index("quantity")
     sheet.insert(2, "text", [_text(line.value, line.unit) for line in lines])
     return sheet
@@ -102,6 +105,10 @@ def _peaks(layer: ChipLayer, X: np.ndarray) -> dict[str, Values]:
 
 
 def _text(value: float, unit: str) -> str:
-    if unit in ("dB", "A/A"):
-        return f"{value:.3g} dB" if unit == "dB" else f"{value:.3g}"
+    if unit in ("dB", "%", "A/A"):
+        return f"{value:.3g} {unit}".removesuffix(" A/A")
+    if unit == "cells a side":
+        return f"{value:.0f} x {value:.0f}"
+    if np.isinf(value):
+        return "none"
     return duration(value) if unit == "s" else si(value, unit)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from typing import overload
 
 import numpy as np
 import pandas as pd
@@ -13,11 +14,13 @@ from memelm.hardware.array.crossbar import Crossbar
 from memelm.hardware.circuit import Source, chip_circuit, simulated
 from memelm.hardware.layer import ChipLayer
 from memelm.hardware.omissions import omissions
+from memelm.hardware.writing.dynamic_array import Pulse
 from memelm.readers.text.names import printable
 from memelm.spice.netlists.model import array_inputs, layer_inputs, left_out
 from memelm.spice.netlists.readout import ReadoutCircuit
 from memelm.spice.network import checked_tiles, strongest_taps
 from memelm.spice.ngspice.install import find_ngspice, ngspice_version
+from memelm.spice.pulse_verification import PulseVerification, verify_pulse
 from memelm.spice.two_stage import column_currents, neuron_outputs
 
 CURRENT_TOLERANCE = 1e-10
@@ -52,11 +55,22 @@ class Verification:
         return f"{'Passed' if self.passed else 'FAILED'}: {errors}. {self.checked}"
 
 
-def verify(circuit: Crossbar | Source, inputs: Data, tiles: int | None = 1) -> Verification:
+@overload
+def verify(circuit: Pulse) -> PulseVerification: ...
+@overload
+def verify(circuit: Crossbar | Source, inputs: Data, tiles: int | None = 1) -> Verification: ...
+def verify(
+    circuit: Pulse | Crossbar | Source, inputs: Data = None, tiles: int | None = 1
+) -> Verification | PulseVerification:
     """Compare every column, neuron and predicted class with ngspice. The arguments are `netlist`'s.
 
     Of a network it compares the busiest `tiles` of each layer, or with None all, under real activations.
+    Of a `DynamicArray`'s pulse, which takes no inputs, it compares every state and the energy.
     """
+    if isinstance(circuit, Pulse):
+        return verify_pulse(circuit)
+    if inputs is None:
+        raise ValueError("verify needs inputs to apply. Only what DynamicArray.pulse returns takes none.")
     if isinstance(circuit, HasTaps):
         return _verify_network(circuit, inputs, tiles)
     if isinstance(circuit, Crossbar):

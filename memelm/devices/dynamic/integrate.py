@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 
 TOLERANCE = 1e-9  # on the state, per step
 _MAX_STEPS = 20_000  # per piece; a device that needs more comes back as NaN
-_Stages = tuple[jax.Array, tuple[jax.Array, ...]]  # the position reached, and the last seven slopes
+Position = TypeVar("Position")  # an array, or a pytree of them
+Guess = TypeVar("Guess")
 
 
 class Piece(NamedTuple):
@@ -75,14 +76,18 @@ def to_state(device: Memristor, position: Values) -> jax.Array:
 
 def velocity(device: Memristor, by_current: bool, piece: Piece, share: Values, position: Values) -> Values:
     """Change of the position per whole piece, at `share` of the way through it."""
-    state, scale = to_state(device, position), piece.duration
-    if device.locks_at_ends:
-        margin = jnp.finfo(state.dtype).eps
-        state = jnp.clip(state, margin, 1 - margin)
-        scale = scale / (state * (1 - state))
-    drive = piece.start + (piece.end - piece.start) * share
+    drive, state = piece.start + (piece.end - piece.start) * share, to_state(device, position)
     voltage = device_voltage(device, by_current, drive, state, piece.compliance, piece.r_series)
-    return scale * device.rate(voltage, state)
+    return piece.duration * position_rate(device, voltage, state)
+
+
+def position_rate(device: Memristor, voltage: Values, state: jax.Array) -> Values:
+    """Change of the position per second."""
+    if not device.locks_at_ends:
+        return device.rate(voltage, state)
+    margin = jnp.finfo(state.dtype).eps
+    state = jnp.clip(state, margin, 1 - margin)
+    return device.rate(voltage, state) / (state * (1 - state))
 
 
 @partial(jax.jit, static_argnames="by_current")
@@ -110,7 +115,9 @@ def traverse(by_current: bool, problem: tuple[Memristor, Piece, jax.Array, Value
     fixed, start, end = jax.lax.stop_gradient((device, piece.start, piece.end))
     levels = [0.0] if by_current else [0.0, fixed.thresholds[0], -fixed.thresholds[1]]
     crossings = [(level - start) / (end - start) for level in levels]
-    slope_at = partial(velocity, device, by_current, piece)
+
+    def slope_at(share: Values, position: jax.Array, _: None = None) -> tuple[jax.Array, None]:
+        return jnp.asarray(velocity(device, by_current, piece, share, position)), None
 
     def attempt(carry: _Progress) -> _Progress:
         attempts, share, size, position = carry
@@ -118,20 +125,19 @@ def traverse(by_current: bool, problem: tuple[Memristor, Piece, jax.Array, Value
         for crossing in crossings:
             stop = jnp.where((share < crossing) & (crossing < stop), crossing, stop)
         step, rising = jnp.minimum(size, stop - share), start + (end - start) * (share + stop) / 2 > 0
-        slope = slope_at(share, position)
+        slope, _ = slope_at(share, position)
         if not device.locks_at_ends:  # Newton's method lands on the corner that lies ahead
             ahead = jnp.where(rising, fixed.corners[0] - position, position - fixed.corners[1])
             to_corner = jnp.fmin(step, ahead / jnp.abs(slope))
             step = jax.lax.stop_gradient(jnp.where(ahead > tolerance, to_corner, step))
-        reached, error, last_slope = _dormand_prince(slope_at, share, position, step, slope)
+        reached, error, last_slope, _ = dormand_prince(slope_at, share, position, step, slope, None)
         if not device.locks_at_ends:
             arrived = (abs(rising - position) <= tolerance) & (slope + last_slope != 0)
             reached, error = jnp.where(arrived, rising, jnp.clip(reached, 0, 1)), jnp.where(arrived, 0, error)
         error = jax.lax.stop_gradient(error / tolerance)
         accepted = ~(error > 1)  # NaN passes too, to be reported
         share = jnp.where(accepted, jnp.where(step < stop - share, share + step, stop), share)
-        # A fourth root is as good a guide as the fifth, and far cheaper.
-        growth = jnp.fmin(jnp.maximum(0.85 * jax.lax.rsqrt(jnp.sqrt(error)), 0.1), 10)
+        growth = step_growth(error)
         size = jnp.maximum(step * growth, jnp.where(growth > 1, size, 0))  # a step cut short tells little
         return _Progress(attempts + 1, share, size, jnp.where(accepted, reached, position))
 
@@ -140,32 +146,46 @@ def traverse(by_current: bool, problem: tuple[Memristor, Piece, jax.Array, Value
     return jnp.where(last.share < 1, jnp.nan, last.position)
 
 
-def _dormand_prince(
-    slope_at: Callable[[Values, Values], Values],
+def step_growth(error: jax.Array) -> jax.Array:
+    """The factor on a step whose error, over the tolerance, was this."""
+    # A fourth root is as good a guide as the fifth, and far cheaper.
+    return jnp.fmin(jnp.maximum(0.85 * jax.lax.rsqrt(jnp.sqrt(error)), 0.1), 10)
+
+
+def dormand_prince(
+    slope_at: Callable[[Values, Position, Guess], tuple[Position, Guess]],
     time: Values,
-    position: jax.Array,
+    position: Position,
     step: Values,
-    slope: Values,
-) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """One step: the position reached, its error and the slope there. The stages loop, to compile but once."""
+    slope: Position,
+    guess: Guess,
+) -> tuple[Position, Position, Position, Guess]:
+    """One step: the position reached, its error and the slope there. The stages loop, to compile but once.
+
+    Where a slope takes an iteration, each stage hands its solution to the next as the `guess`.
+    """
     from scipy.integrate import RK45 as tableau
 
-    def weighted(weights: Array, slopes: Sequence[jax.Array]) -> jax.Array:
-        return jnp.asarray(sum(weights[n] * each for n, each in enumerate(slopes)))
+    def moved(start: Position, weights: Array, slopes: Sequence[Position]) -> Position:
+        def move(start: jax.Array, *slopes: jax.Array) -> jax.Array:
+            return start + step * sum(weights[n] * each for n, each in enumerate(slopes))
 
-    def stage(carry: _Stages, row: tuple[Array, Array]) -> tuple[_Stages, None]:
-        (node, weights), recent = row, carry[1][1:]
-        reached = position + step * weighted(weights, recent)
-        return (reached, (*recent, jnp.asarray(slope_at(time + node * step, reached)))), None
+        return jax.tree.map(move, start, *slopes)
+
+    def stage(carry: tuple, row: tuple[Array, Array]) -> tuple[tuple, None]:
+        (_, (_, *recent), guess), (node, weights) = carry, row
+        reached = moved(position, weights, recent)
+        newest, guess = slope_at(time + node * step, reached, guess)
+        return (reached, (*recent, newest), guess), None
 
     # The newest slope comes last, so each stage's weights are padded in front.
     rows = [np.pad(row[:n], (6 - n, 0)) for n, row in enumerate([*tableau.A[1:], tableau.B], 1)]
-    nodes, weights, errors = (
-        np.array(each, position.dtype) for each in ([*tableau.C[1:], 1], rows, tableau.E)
-    )
-    zeros = jnp.zeros_like(position)
-    (reached, slopes), _ = jax.lax.scan(stage, (position, (*[zeros] * 6, zeros + slope)), (nodes, weights))
-    return reached, jnp.abs(step * weighted(errors, slopes)), slopes[-1]
+    dtype = jnp.result_type(*jax.tree.leaves(position))
+    nodes, weights, errors = (np.array(each, dtype) for each in ([*tableau.C[1:], 1], rows, tableau.E))
+    zeros = jax.tree.map(jnp.zeros_like, position)
+    first = position, (*[zeros] * 6, jax.tree.map(jnp.add, zeros, slope)), guess
+    (reached, slopes, guess), _ = jax.lax.scan(stage, first, (nodes, weights))
+    return reached, jax.tree.map(jnp.abs, moved(zeros, errors, slopes)), slopes[-1], guess
 
 
 def _traverse_jvp(by_current: bool, problems: tuple, tangents: tuple) -> tuple[jax.Array, jax.Array]:

@@ -120,17 +120,17 @@ class TiledArray:
         whole = values.__array_namespace__().pad(values, ((0, -len(values) % self.tile_rows), (0, 0)))
         return whole.reshape(-1, self.tile_rows, values.shape[1]).sum(axis=1)
 
-    def by_tile(self, function: Callable[[Array, Wires], Array]) -> Array:
-        """Apply a function of a tile's cells and wires that gives a value per cell."""
-        wires = self.wires or Wires()
-        bands = [
-            jax.lax.map(lambda tile: function(tile, wires), grid.reshape(-1, *grid.shape[2:]))
-            .reshape(grid.shape)
-            .swapaxes(1, 2)
-            .reshape(rows.stop - rows.start, -1)
-            for rows, grid in self._bands()
-        ]
-        return self._without_padding(jnp.concatenate(bands))
+    def by_tile(self, function: Callable[[Array, Wires], Any]) -> Any:
+        """Apply a function of a tile's cells and wires that gives a value per cell, or a pytree of them."""
+        wires, grids = self.wires or Wires(), [grid for _, grid in self._bands()]
+
+        def joined(*bands: Array) -> Array:
+            tiles = (band.reshape(grid.shape).swapaxes(1, 2) for band, grid in zip(bands, grids, strict=True))
+            rows = [band.reshape(band.shape[0] * band.shape[1], -1) for band in tiles]
+            return self._without_padding(jnp.concatenate(rows))
+
+        stacks = (grid.reshape(-1, *grid.shape[2:]) for grid in grids)
+        return jax.tree.map(joined, *(jax.lax.map(lambda tile: function(tile, wires), s) for s in stacks))
 
     @float64
     def currents(self, voltages: Array) -> Array:

@@ -7,7 +7,7 @@ from memelm.core.arrays import Array, Values, pytree
 from memelm.core.tracing import straight_through
 from memelm.devices.statistical.base import CellStatistics, Drift
 from memelm.hardware.keyed_random import lognormal, normal, uniform
-from memelm.hardware.programming.write_verify import WriteLog, WriteVerify
+from memelm.hardware.programming.write_verify import WriteLog, Writer
 
 _FLOOR = 1e-3  # of g_min: where a model would leave a cell open or negative
 
@@ -36,7 +36,7 @@ class Programming:
     stuck_on: float
     read_share: float | None = None  # of its conductance, by which a cell scatters from read to read
     statistics: CellStatistics | None = None
-    writer: WriteVerify | None = None
+    writer: Writer | None = None
     drift: Drift | None = None
     age: float | None = None
 

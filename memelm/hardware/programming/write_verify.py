@@ -1,8 +1,9 @@
 """Programming by feedback: read each cell, pulse it towards its target, and stop when it is close enough."""
 
 import warnings
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +17,7 @@ from memelm.hardware.keyed_random import lognormal, normal
 _FIRST_DRIVE = 1 / 16  # of the way from the threshold to the greatest voltage
 _GROWTH = 1.3
 _FULL_PULSES = 2  # at the greatest voltage and the default width, these cross the state's range
-_LOCKING_MARGIN = 1e-3  # a state that would lock at 0 or 1 is kept this far from them
+_LOCKING_MARGIN = 1e-3
 
 
 class WriteVerifyWarning(UserWarning):
@@ -34,6 +35,14 @@ class PulsedCells(Protocol):
         """The state after a SET pulse (direction 1), a RESET pulse (-1) or none (0)."""
 
 
+class Drive(NamedTuple):
+    """The pulse that a controller asks for. It is 0 V for a cell that is left alone."""
+
+    voltage: Array  # V
+    width: Values  # s
+    compliance: tuple[Values, Values] | None = None  # A, for a set and for a reset
+
+
 @pytree
 class DynamicCells:
     """A dynamic model under pulses of adaptive height.
@@ -46,19 +55,26 @@ class DynamicCells:
     read_voltage: float
     max_voltage: float
     width: float | None  # s; None fits each polarity's width to the device
+    fitted_at: float  # V, the height for which it fits them
+
+    @property
+    def widths(self) -> tuple[Values, Values]:
+        """Seconds, of a set and of a reset."""
+        if self.width is not None:
+            return self.width, self.width
+        setting, resetting = (self.device.rate(sign * self.fitted_at, 0.5) for sign in (1, -1))
+        return 1 / (_FULL_PULSES * setting), -1 / (_FULL_PULSES * resetting)
 
     def erased(self, shape: tuple[int, ...]) -> tuple[Array, ...]:
-        return tuple(
-            jnp.full(shape, value, float) for value in (self._margin, _FIRST_DRIVE, _FIRST_DRIVE, 0.0)
-        )
+        starts = locking_margin(self.device), _FIRST_DRIVE, _FIRST_DRIVE, 0.0
+        return tuple(jnp.full(shape, value, float) for value in starts)
 
     def conductance(self, state: tuple[Array, ...]) -> Values:
         return self.device.current(self.read_voltage, state[0]) / self.read_voltage
 
-    def pulsed(
-        self, state: tuple[Array, ...], direction: Array, speed: Array, normals: Array
-    ) -> tuple[Array, ...]:
-        position, set_drive, reset_drive, previous = state
+    def next_pulse(self, memory: Sequence[Array], direction: Array) -> tuple[Drive, tuple[Array, ...]]:
+        """`memory` is the controller's part of the state. It comes back updated."""
+        set_drive, reset_drive, previous = memory
         factor = jnp.where(direction == previous, _GROWTH, 0.5)
         set_drive = jnp.minimum(set_drive * jnp.where(previous > 0, factor, 1), 1)
         reset_drive = jnp.minimum(reset_drive * jnp.where(previous < 0, factor, 1), 1)
@@ -68,18 +84,21 @@ class DynamicCells:
 
         threshold = side(*self.device.thresholds)
         height = threshold + side(set_drive, reset_drive) * (self.max_voltage - threshold)
-        width = side(self._fitted_width(1), self._fitted_width(-1)) if self.width is None else self.width
-        moved = self.device.after_pulse(position, "flux", direction * height, width * speed)
-        moved = jnp.clip(moved, self._margin, 1 - self._margin)
+        return Drive(direction * height, side(*self.widths)), (set_drive, reset_drive, direction)
+
+    def pulsed(
+        self, state: tuple[Array, ...], direction: Array, speed: Array, normals: Array
+    ) -> tuple[Array, ...]:
+        (drive, memory), margin = self.next_pulse(state[1:], direction), locking_margin(self.device)
+        moved = self.device.after_pulse(state[0], "flux", drive.voltage, drive.width * speed)
+        moved = jnp.clip(moved, margin, 1 - margin)
         # A model that overflows under the pulse leaves its cell where it was, to be listed as a miss.
-        return jnp.where(jnp.isnan(moved), position, moved), set_drive, reset_drive, direction
+        return jnp.where(jnp.isnan(moved), state[0], moved), *memory
 
-    @property
-    def _margin(self) -> float:
-        return _LOCKING_MARGIN if self.device.locks_at_ends else 0.0
 
-    def _fitted_width(self, sign: int) -> Array:
-        return 1 / (_FULL_PULSES * jnp.abs(self.device.rate(sign * self.max_voltage, 0.5)))
+def locking_margin(device: Memristor) -> float:
+    """How far from 0 and 1 a state is kept, lest it lock there."""
+    return _LOCKING_MARGIN if device.locks_at_ends else 0.0
 
 
 @pytree
@@ -114,6 +133,10 @@ class WriteLog:
     target: Array  # S
     pulses: Array
     missed: Array  # whether it ended further from its target than the tolerance
+    # These are known only where the cells were written in place, through the array's wires.
+    disturbance: Array | None = None  # S, by which later pulses on other cells moved it
+    energy: Array | None = None  # J that its own pulses dissipated in the whole tile
+    time: Array | None = None  # s that they lasted
 
     def warn_if_most_missed(self) -> None:
         """Only cells that took a pulse count, since half of all pairs' cells start on their targets."""
@@ -133,6 +156,9 @@ class WriteLog:
         )
 
 
+Writer = Callable[[Array, Array, Array], tuple[Array, WriteLog]]  # as `WriteVerify.__call__`
+
+
 @pytree
 class WriteVerify:
     """The loop. All cells are written side by side, each read alone and so without wire drop."""
@@ -146,16 +172,23 @@ class WriteVerify:
 
     def __call__(self, targets: Array, stuck_at: Array, key: Array) -> tuple[Array, WriteLog]:
         """The conductances reached. `stuck_at` is NaN for a cell that can move."""
-        draw = partial(normal, rows=jnp.arange(len(targets)), n_cols=targets.shape[1])
-        speed = lognormal(self.speed_sigma, draw(key, "write speed"))
+        state, pulses = self.run(targets, stuck_at, self.speeds(targets.shape, key), key)
+        reached = self._conductance(state, stuck_at)
+        return reached, WriteLog(targets, pulses, jnp.abs(reached - targets) > self.tolerance)
 
-        def conductance(state: Any) -> Array:
-            return jnp.where(jnp.isnan(stuck_at), self.cells.conductance(state), stuck_at)
+    def speeds(self, shape: tuple[int, ...], key: Array) -> Array:
+        """Each cell's factor on the switching rate."""
+        return lognormal(self.speed_sigma, normal(key, "write speed", jnp.arange(shape[0]), shape[1]))
+
+    def run(self, targets: Array, stuck_at: Array, speed: Array, key: Array) -> tuple[Any, Array]:
+        """The cells' last state, and the pulses that each took."""
+        draw = partial(normal, rows=jnp.arange(len(targets)), n_cols=targets.shape[1])
 
         def verify_and_pulse(carry: tuple[Any, ...]) -> tuple[Any, ...]:
             count, state, active, pulses = carry
             fresh = key + jnp.asarray(count, jnp.uint32) * np.uint32(0x9E3779B9)
-            error = targets - conductance(state) * (1 + self.verify_sigma * draw(fresh, "verify"))
+            read = self._conductance(state, stuck_at) * (1 + self.verify_sigma * draw(fresh, "verify"))
+            error = targets - read
             active &= abs(error) > self.tolerance
             rate = speed * lognormal(self.cycle_sigma, draw(fresh, "write cycle"))
             state = self.cells.pulsed(state, active * jnp.sign(error), rate, draw(fresh, "write step"))
@@ -167,5 +200,7 @@ class WriteVerify:
             verify_and_pulse,
             (0, self.cells.erased(shape), jnp.ones(shape, bool), jnp.zeros(shape, jnp.int32)),
         )
-        reached = conductance(state)
-        return reached, WriteLog(targets, pulses, jnp.abs(reached - targets) > self.tolerance)
+        return state, pulses
+
+    def _conductance(self, state: Any, stuck_at: Array) -> Array:
+        return jnp.where(jnp.isnan(stuck_at), self.cells.conductance(state), stuck_at)

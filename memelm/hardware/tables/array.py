@@ -82,7 +82,7 @@ class ArrayDesign(DesignTable):
     r_sense: Annotated[NonNegative, Effect("wires")] = 0.0
     """Ω in series with each column's virtual ground."""
     r_access: Annotated[NonNegative, Effect("wires")] = 0.0
-    """Ω in series with each cell: the transistor of a 1T1R cell."""
+    """Ω in series with each cell: the transistor of a 1T1R cell. Left out, the array is passive."""
     c_row: Farads | None = None
     """F of a row's wire, per cell. Left out, it is 0.2 fF/µm over the pitch that energy.cell_area gives."""
     c_col: Farads | None = None

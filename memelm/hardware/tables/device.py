@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from memelm.core.arrays import Array, float64
 from memelm.core.tracing import straight_through
+from memelm.devices.dynamic.memristor import Memristor
 from memelm.devices.dynamic.vteam import VTEAM
 from memelm.devices.statistical.base import CellStatistics, Drift
 from memelm.devices.statistical.published import PUBLISHED
@@ -30,11 +31,14 @@ class WriteVerifyDesign(DesignTable):
     """Share of g_max - g_min by which a cell may differ from its target."""
     max_pulses: Annotated[int, Field(ge=1, le=MAX_PULSES, strict=True)] = 100
     """Pulses that one cell may take."""
+    scheme: Literal["half", "third", "floating"] | None = None
+    """Write through the array's wires, with the other lines at V/2, at V/3 and 2V/3, or floating.
+    Left out, each cell is written as if it were alone."""
     memristor: MemristorDesign | None = None
     """The dynamic model. Left out, it is [cell.memristor], or else a VTEAM that spans the cells' range."""
     max_voltage: SupplyVolts | None = None
     """V, the highest pulse. Left out, it is twice the model's greater threshold, and at least 1 V.
-    For "gap" it is what switches a cell in full."""
+    For "gap" it is what switches a cell in full. With a scheme it is at least what the far corner needs."""
     pulse_width: PulseSeconds | None = None
     """s. Left out, two of the highest pulses cross the model's range. For "gap" it is 1 µs."""
     speed_sigma: LogSigma | None = None
@@ -43,6 +47,17 @@ class WriteVerifyDesign(DesignTable):
     """Standard deviation of ln(switching rate), per cell and pulse."""
     verify_sigma: Fraction | None = None
     """Standard deviation of a verifying read, as a share of the conductance."""
+
+    def controller(self, device: Memristor, read_voltage: float) -> DynamicCells | CurrentLimitedCells:
+        """What chooses the pulses for cells of this model."""
+        threshold = float(max(device.thresholds))
+        if (highest := self.max_voltage or max(2.0 * threshold, 1.0)) <= threshold:
+            raise ValueError(
+                f"write_verify.max_voltage must exceed the model's threshold of {threshold:g} V."
+            )
+        if device.runs_away:
+            return CurrentLimitedCells.of(device, read_voltage, self.max_voltage, self.pulse_width)
+        return DynamicCells(device, read_voltage, highest, self.pulse_width, fitted_at=highest)
 
 
 def _known_range(keys: dict[str, Any]) -> tuple[float, float]:
@@ -130,6 +145,8 @@ class DeviceDesign(DesignTable):
                 raise ValueError("pulses are used by write-verify only. Add a [device.write_verify] table.")
         elif self.pulses and {"memristor", "max_voltage", "pulse_width"} & self.write_verify.model_fields_set:
             raise ValueError("pulses were measured, so remove memristor, max_voltage and pulse_width.")
+        elif self.pulses and self.write_verify.scheme:
+            raise ValueError("measured pulses do not say what less voltage does. Remove them, or scheme.")
         return self
 
     @property
@@ -185,7 +202,7 @@ class DeviceDesign(DesignTable):
         if (table := self.write_verify) is None:
             return None
         return WriteVerify(
-            self.pulses.build() if self.pulses else self._dynamic_cells(table, read_voltage, cell),
+            self.pulses.build() if self.pulses else table.controller(self.dynamic_model(cell), read_voltage),
             table.tolerance * (self.g_max - self.g_min),
             table.max_pulses,
             *(sigma or 0.0 for sigma in (table.speed_sigma, table.cycle_sigma, table.verify_sigma)),
@@ -195,16 +212,8 @@ class DeviceDesign(DesignTable):
         levels = np.array(self.measured.conductance if self.measured else ())
         return levels[(levels >= self.g_min * (1 - 1e-9)) & (levels <= self.g_max * (1 + 1e-9))]
 
-    def _dynamic_cells(
-        self, table: WriteVerifyDesign, read_voltage: float, cell: MemristorDesign | None
-    ) -> DynamicCells | CurrentLimitedCells:
-        illustrative = VTEAM(r_on=1 / (_MARGIN * self.g_max), r_off=_MARGIN / self.g_min, law="exponential")
-        device = named.memristor() if (named := table.memristor or cell) else illustrative
-        threshold = float(max(device.thresholds))
-        if (highest := table.max_voltage or max(2.0 * threshold, 1.0)) <= threshold:
-            raise ValueError(
-                f"write_verify.max_voltage must exceed the model's threshold of {threshold:g} V."
-            )
-        if device.runs_away:
-            return CurrentLimitedCells.of(device, read_voltage, table.max_voltage, table.pulse_width)
-        return DynamicCells(device, read_voltage, highest, table.pulse_width)
+    def dynamic_model(self, cell: MemristorDesign | None) -> Memristor:
+        """The model that write-verify pulses."""
+        if named := (self.write_verify and self.write_verify.memristor) or cell:
+            return named.memristor()
+        return VTEAM(r_on=1 / (_MARGIN * self.g_max), r_off=_MARGIN / self.g_min, law="exponential")

@@ -1,1 +1,1 @@
-"""Cells written by voltage pulses, through a dynamic model of the device."""
+"""Pulses inside an array: half-selected cells, sneak paths and the far corner."""

@@ -1,7 +1,8 @@
 """What each point's costs leave out, and so which points may be ranked.
 
 A part that is left ideal makes no error and costs nothing, so it would win every comparison. A point is
-therefore ranked only if it pays for every part that any swept point pays for.
+therefore ranked only if it pays for every part that any swept point pays for. Nor is a point ranked whose
+tiles cannot be written, since its scores are those of a chip that nobody could program.
 """
 
 from collections import Counter, defaultdict
@@ -13,6 +14,8 @@ from memelm.readers.text.names import counted
 from memelm.studies.sweep.grid import Grid, Point, shown
 
 _MOST_ASSUMPTIONS = 12
+UNWRITABLE = "cannot be written"
+_REMEDY = "Smaller tiles or lighter wires would help, and so would a transistor in each cell: array.r_access."
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,9 @@ class Coverage:
     """Points go by their numbers. One that has no costs yet is neither ranked nor set aside."""
 
     ideal: tuple[str, ...]  # the parts that every point leaves ideal or uncounted
-    set_aside: dict[int, tuple[str, ...]]  # the parts that a point leaves so, and another pays for
+    set_aside: dict[
+        int, tuple[str, ...]
+    ]  # the parts that a point leaves so, and another pays for; or UNWRITABLE
     ranked: list[int]
     notes: tuple[str, ...]  # the same in sentences, and then the costs' assumptions
 
@@ -32,11 +37,15 @@ class Coverage:
             number: tuple(part for part in each["ideal"] if part not in ideal)
             for number, each in known.items()
         }
-        set_aside = {number: parts for number, parts in unpaid.items() if parts}
+        verdicts = {number: each["unwritable"] for number, each in known.items() if each.get("unwritable")}
+        reasons = {number: parts + (UNWRITABLE,) * (number in verdicts) for number, parts in unpaid.items()}
+        set_aside = {number: parts for number, parts in reasons.items() if parts}
         ranked = [number for number in known if number not in set_aside]
 
         notes = _reasons(grid, set_aside)
-        if set_aside and not ranked:
+        if verdicts:
+            notes.append(f"{next(iter(verdicts.values()))} {_REMEDY}")
+        if known and all(unpaid.values()):
             notes.append("No design pays for all of these parts, so none is ranked. Sweep one that does.")
         # What a ranked point leaves out, every point does.
         described = [known[number] for number in ranked or known]
@@ -66,8 +75,9 @@ def _reasons(grid: Grid, set_aside: dict[int, tuple[str, ...]]) -> list[str]:
             for (key, swept), values in columns
             if len(set(values)) == 1 < len(swept)
         ]
+        why = f"leaving the {part} ideal or uncounted, where others pay"
         reasons.append(
-            f"Set aside for leaving the {part} ideal or uncounted, where others pay: "
+            f"Set aside for {'tiles that cannot be written' if part == UNWRITABLE else why}: "
             f"{counted(len(group), 'design')}{' with ' * bool(common)}{', '.join(common)}."
         )
     return reasons

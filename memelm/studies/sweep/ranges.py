@@ -13,6 +13,7 @@ from memelm.studies.sweep.grid import Point, is_number, shown
 from memelm.studies.sweep.runner import Runner
 
 _ENDS = ("low", "high")
+_UNWRITABLE = "the tiles cannot be written"
 _UNOPPOSED = {  # tables whose keys win a sweep with nothing to push back
     "energy": "No score depends on this key, so check that the value can be built.",
     "variation": "The costs put no price on a better process.",
@@ -88,6 +89,8 @@ class Neighbourhood:
         found = f"At {shown(value)} {outcome}"
         if unpaid := self._unpaid(point):
             return False, f"{found}, with the {' and '.join(unpaid)} left ideal.{ahead}"
+        if outcome == _UNWRITABLE:
+            return False, f"{found}."
         if change is None:
             return False, f"{found}{f', so it rests on {limit}' * bool(limit)}."
         if change >= 0:
@@ -98,6 +101,8 @@ class Neighbourhood:
         """The relative change in cost, or None if the goal is missed; and the same in words."""
         runner, space, point = self.runner, self.runner.space, self._at(key, value)
         shares = self.goal.yields(runner.scores([point], self.n_chips), space.strategies, space.baseline)[0]
+        if runner.costs[point].get("unwritable"):
+            return None, _UNWRITABLE
         if shares[0] < self.goal.share:
             return None, "the goal is missed"
         change = runner.costs[point][self.by] / runner.costs[self.chosen][self.by] - 1

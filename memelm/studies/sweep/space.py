@@ -112,6 +112,7 @@ class Space(Grid):
             if np.isnan(self.baseline):
                 self.baseline = trial.baseline_score()
             costs = {name: getattr(found, name) for name in (*COSTS, "ideal", "left_out", "assumptions")}
+            costs["unwritable"] = why_unwritable(found)
             return (
                 record
                 | {"costs": costs}
@@ -162,6 +163,11 @@ class Space(Grid):
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_last": None}
+
+
+def why_unwritable(costs: Estimate) -> str:
+    """Nothing, if every tile can be written."""
+    return "" if costs.write_margin.writable else costs.write_margin.verdict
 
 
 def digest(arrays: Iterable[Data]) -> str:

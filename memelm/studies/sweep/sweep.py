@@ -13,6 +13,7 @@ import pandas as pd
 
 from memelm.core.arrays import Data
 from memelm.core.files import spreadsheet_safe, staged_file
+from memelm.core.shown import ShownInNotebook
 from memelm.hardware.design import Design
 from memelm.models.checks import check_count
 from memelm.models.scoring import Scoring
@@ -23,7 +24,7 @@ from memelm.studies.monte_carlo import Study
 from memelm.studies.protocol import Studied
 from memelm.studies.spark.session import optional_session
 from memelm.studies.sweep.cheapest import Choice, find_cheapest
-from memelm.studies.sweep.coverage import Coverage
+from memelm.studies.sweep.coverage import UNWRITABLE, Coverage
 from memelm.studies.sweep.goal import Goal
 from memelm.studies.sweep.grid import COSTS, Grid, Point, Value, checked_values
 from memelm.studies.sweep.journal import TABLE
@@ -34,7 +35,7 @@ from memelm.studies.trial import STRATEGIES, checked_strategies, judged, seeded
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sweep:
+class Sweep(ShownInNotebook):
     """What `sweep` found. `scores` has shape (points, chips, strategies); the last key varies fastest.
 
     In an unfinished sweep that was loaded, the chips that have no score are masked.
@@ -169,9 +170,12 @@ class Sweep:
         if passing := self.passing(goal):
             return f"{len(passing):,} of {len(self.coverage.ranked):,} ranked designs meet the goal: {goal}."
         shares = self.yields(goal)
-        unpaid = [parts for point, parts in self.coverage.set_aside.items() if shares[point] >= goal.share]
-        if not unpaid:
+        aside = [parts for point, parts in self.coverage.set_aside.items() if shares[point] >= goal.share]
+        if not aside:
             return f"There is no swept design at which {goal}."
+        if not (unpaid := [parts for parts in aside if UNWRITABLE not in parts]):
+            designs = counted(len(aside), "design")
+            return f"The goal, that {goal}, is met only by {designs} whose tiles cannot be written."
         return (
             f"The goal, that {goal}, is met only by leaving parts ideal or uncounted that other designs pay "
             f"for ({', '.join(dict.fromkeys(chain(*unpaid)))}), in {counted(len(unpaid), 'design')}."

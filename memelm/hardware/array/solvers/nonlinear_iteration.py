@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from memelm.core.arrays import Array
+from memelm.core.arrays import Array, Values
 from memelm.hardware.array.wires import Wires
 
 Field = jax.Array
@@ -28,8 +28,8 @@ _LEAST_DAMPING = 1e-9
 class Lines(NamedTuple):
     """Z_row and Z_col, in ohms: the volts lost at one cell of a line per ampere through another."""
 
-    row: jax.Array  # (cols, cols), with the access resistance
-    col: jax.Array  # (rows, rows)
+    row: Array  # (cols, cols), with the access resistance
+    col: Array  # (rows, rows)
 
     @classmethod
     def of(cls, wires: Wires, rows: int, cols: int) -> Self:
@@ -158,7 +158,8 @@ def _newton(
 
     def step(last: _NewtonStep) -> _NewtonStep:
         residual = jnp.where(last.converged, 0, residual_at(last.across))
-        update, solved = _conjugate_gradients(slopes(law, last.across), residual, lines)
+        slope = slopes(law, last.across)
+        update, solved = conjugate_gradients(lambda volts: slope * volts, residual, lines)
         converged = solved & (_peak(update) <= tolerance)
 
         def halve(search: _LineSearch) -> _LineSearch:
@@ -192,24 +193,26 @@ class _ConjugateStep(NamedTuple):
     r_z_r: jax.Array  # r·Z r, before this step
 
 
-def _conjugate_gradients(slope: Field, b: Field, lines: Lines) -> tuple[Field, jax.Array]:
-    """Solve (1 + Z slope) x = b to a thousandth of b, and say for which vectors that succeeded.
+def conjugate_gradients(
+    slope: Callable[[Field], Field], b: Field, lines: Lines | Callable[[Field], Field], floor: Values = 0.0
+) -> tuple[Field, jax.Array]:
+    """Solve (1 + Z slope) x = b to a thousandth of b, or to `floor` volts. Say for which vectors that held.
 
     With x = b - Z i, the currents obey (1 + slope Z) i = slope b, which is symmetric in the product u·Z v.
     """
     scale = jnp.where((peak := _peak(b)) > 0, peak, 1)  # squares of small residuals would underflow
-    b, goal, limit = b / scale, 1e-3, 100 + 4 * (len(lines.row) + len(lines.col))
+    b, goal, limit = b / scale, jnp.maximum(1e-3, floor / scale), 100 + 4 * (b.shape[0] + b.shape[2])
 
     def step(last: _ConjugateStep) -> _ConjugateStep:
         r_z_r = _dot(last.r, last.z_r)
         beta = _ratio(r_z_r, last.r_z_r)
         p, z_p = last.r + beta * last.p, last.z_r + beta * last.z_p
-        a_p = p + slope * z_p
+        a_p = p + slope(z_p)
         alpha = _ratio(r_z_r, _dot(z_p, a_p)) * (_peak(last.z_r) > goal)  # a solved vector stays put
         r = last.r - alpha * a_p
         return _ConjugateStep(last.number + 1, last.x - alpha * z_p, r, lines(r), p, z_p, r_z_r)
 
-    zero, r = jnp.zeros_like(b), slope * b
+    zero, r = jnp.zeros_like(b), slope(b)
     start = _ConjugateStep(0, b, r, lines(r), zero, zero, jnp.zeros_like(scale))
     end = lax.while_loop(lambda last: (last.number < limit) & (_peak(last.z_r) > goal).any(), step, start)
     return end.x * scale, _peak(end.z_r) <= goal
