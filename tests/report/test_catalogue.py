@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from small_study import DESIGN, MODEL, SPLIT
 
 import memelm
-from memelm.report.catalogue import figures
+from memelm import figures
 from memelm.report.notebook import as_html
 from memelm.studies.ageing import Ageing
 from memelm.studies.compare.result import Comparison

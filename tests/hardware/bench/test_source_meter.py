@@ -9,9 +9,8 @@ import pytest
 from pymeasure.instruments.keithley import Keithley2400
 
 import memelm
+from memelm import SimulatedMeter, SourceMeter
 from memelm.devices import VTEAM
-from memelm.hardware.bench.simulated_meter import SimulatedMeter
-from memelm.hardware.bench.source_meter import SourceMeter
 
 DEVICE = VTEAM(r_on=2e3, r_off=50e3, v_set=0.6, v_reset=0.5, k_set=10.0, k_reset=10.0, alpha_set=2.0)
 SWEEP = np.interp(np.arange(121), [0, 30, 90, 120], [0, 1.5, -1.5, 0])
@@ -59,8 +58,9 @@ def test_a_loop_goes_into_the_fit_and_gives_the_device_back(tmp_path):
     loop = meter_on(Watched()).loop(SWEEP, out=tmp_path / "loop.csv")
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "loop.csv"), loop)
     assert loop["current"].max() == pytest.approx(3e-4)
-    fit = memelm.fit_device(tmp_path / "loop.csv", ["vteam"])
-    assert fit.iv.compliance[0] == pytest.approx(3e-4)
+    fit = memelm.fit_device(loop, ["vteam"])
+    assert fit.iv.compliance == (3e-4, 1e-2)
+    assert memelm.load_iv(tmp_path / "loop.csv").compliance[0] == pytest.approx(3e-4)
     for name in "r_off", "r_on", "v_set", "v_reset":
         assert getattr(fit.device, name) == pytest.approx(getattr(DEVICE, name), rel=0.15), name
 
@@ -156,7 +156,5 @@ def test_a_mistake_is_refused_before_the_output_comes_on(mistake, message):
 
 
 def test_memelm_needs_no_pymeasure():
-    modules = "memelm.hardware.bench.source_meter, memelm.hardware.bench.simulated_meter"
-    subprocess.run(
-        [sys.executable, "-c", f"import sys; sys.modules['pymeasure'] = None; import {modules}"], check=True
-    )
+    code = "import sys; sys.modules['pymeasure'] = None; from memelm import SimulatedMeter, SourceMeter"
+    subprocess.run([sys.executable, "-c", code], check=True)
