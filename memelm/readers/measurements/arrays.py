@@ -17,9 +17,7 @@ from memelm.readers.text.names import listing
 
 def read_arrays(path: Path, name: str | None) -> list[Block]:
     """A block for each matrix, and for each group of vectors. `name` chooses a variable, or a path to one."""
-    blocks = list(
-        _blocks("", _matlab(path) if path.suffix.lower() == ".mat" else json.loads(path.read_bytes()))
-    )
+    blocks = list(_blocks("", _load(path)))
     chosen = [block for block in blocks if name is None or f"{block.sheet}.".startswith(f"{name}.")]
     if blocks and not chosen:
         raise ValueError(f"no table is called {name!r}. They are {listing(b.sheet for b in blocks)}.")
@@ -36,9 +34,12 @@ def frame_block(frame: pd.DataFrame, name: str = "", above: str = "") -> Block:
     return Block(name, tuple(channel(n, *column) for n, column in enumerate(frame.items(), 1)), above)
 
 
-def _matlab(path: Path) -> dict[str, Any]:
+def _load(path: Path) -> Any:
     try:
-        return scipy.io.loadmat(path, simplify_cells=True)
+        is_json = path.suffix.lower() == ".json"
+        return json.loads(path.read_bytes()) if is_json else scipy.io.loadmat(path, simplify_cells=True)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"it is not valid JSON. {error}.") from error
     except (NotImplementedError, scipy.io.matlab.MatReadError) as error:
         raise ValueError(
             "it is damaged, or in MATLAB's format 7.3. Save it with save(..., '-v7')."

@@ -62,7 +62,7 @@ def with_role(block: Block, role: str, key: Keys = None) -> list[Channel]:
     if key is not None:
         return named(block, key)
     if role in UNITS:
-        return [column for column in block.columns if quantity(column) == role]
+        return [c for c in block.channels if (c in block.columns or c.unreadable) and quantity(c) == role]
     return [column for column in block.channels if re.fullmatch(_ROLES[role], column.name, re.IGNORECASE)]
 
 

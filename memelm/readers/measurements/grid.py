@@ -91,7 +91,7 @@ def text_grids(path: Path) -> list[Grid]:
     lines = pc.split_pattern(pa.array([text]), "\n").flatten()
     if "\nDataValue" in text:  # a Keysight B1500 tags every line
         lines = pc.replace_substring_regex(lines, r"^Data(Name|Value) *[,;\t]", "")
-    readings = lines.filter(pc.match_substring_regex(lines, r"^([^\d]*\d.*)?\d[^\pL]*$|\d[\t;,| ].*\d"))
+    readings = lines.filter(pc.match_substring_regex(lines, r'\d[^\pL]*$|\d"?[\t;,| ].*\d'))
     sample = readings.take(np.arange(0, len(readings), len(readings) // _SAMPLE + 1)).to_pylist()
     separator = find_separator(sample)
     if '"' in text:  # line by line, since a quote in a preamble may never close

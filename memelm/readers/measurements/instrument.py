@@ -59,6 +59,7 @@ def _data_rows(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
     leading = np.where(first < grid.starts + grid.lengths, np.r_[grid.kind, GAP][first], GAP)
     is_whole = grid.lengths >= min(2, np.median(grid.lengths[is_sure]))
     is_named = (leading == WORD) | ((leading == FAILED) & (numbers == 0))
+    is_named &= ~((numbers >= max(2, is_usual.sum() - 1)) & np.r_[is_sure[1:], False])  # one garbled cell
     return is_sure, is_whole & ~is_named & ((leading != GAP) | (layouts & ~layout == 0))
 
 
@@ -99,7 +100,9 @@ def _block(grid: Grid, above: list[list[str]], rows: slice, before: Block | None
     values[~exists | ~(abs(values) < _OVERFLOW)] = np.nan
     used = np.flatnonzero((kinds != GAP).any(axis=1)).tolist()
     names, units = heading(above, len(places))
-    is_label = len({name for name in names if not is_gap(name)}) < min(2, len(used))  # such as "Cycle 2"
+    numeric = np.flatnonzero((kinds == NUMBER).any(axis=1))
+    over_numbers = {name for j, name in enumerate(names) if j in numeric and not is_gap(name)}
+    is_label = len(over_numbers) < min(2, len(numeric))  # such as "Cycle 2", in place of a header
     earlier = {c.number - 1: c for c in before.channels} if before and is_label and not units else {}
     if earlier and len(before or ()) > 1 and earlier.keys() >= set(used):
         names, units = ([getattr(earlier.get(j), k, "") for j in places] for k in ("header", "stated_unit"))

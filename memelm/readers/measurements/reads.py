@@ -135,7 +135,10 @@ class _Reads:
     def _rest(self) -> list[Channel]:
         """The columns that no other role takes."""
         taken = {column.number for columns in self.roles.values() for column in columns}
-        return [column for column in self.block.columns if column.number not in taken]
+        numeric = [
+            c for c in self.block.channels if c in self.block.columns or (c.unreadable and quantity(c))
+        ]
+        return [column for column in numeric if column.number not in taken]
 
     def _runs_along_rows(self) -> bool:
         """Whether each row is a series. Along one, a read is like the last, or in cycling its opposite."""

@@ -27,6 +27,7 @@ LAYOUTS = {
     "units in cells": "t,V,I\n"
     + "".join(f"{t} s,{v * 1e3:g}mV,{i * 1e6:g} uA\n" for t, v, i in zip(T, V, AMPS, strict=True)),
     "along rows": "".join(f"{name},{rows(*np.c_[values])}" for name, values in (("V", V), ("I", AMPS))),
+    "quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in ["V,I", *rows(V, AMPS).split()]),
     "plain": "V,I\n" + rows(V, AMPS),
     "any order": "Current (mA),Time (ms),Voltage (mV)\n" + rows(AMPS * 1e3, T * 1e3, V * 1e3),
     "capitals": "TIME (S),VOLTAGE (MV),CURRENT (UA)\n" + rows(T, V * 1e3, AMPS * 1e6),
@@ -89,6 +90,11 @@ def test_a_garbled_number_is_no_missing_point_of_a_curve_or_a_run(tmp_path):
         read_curves(path)
     with pytest.raises(ValueError, match="holds '4k'"):
         characterise(path)
+
+
+def test_a_row_that_starts_with_a_slip_is_still_read(tmp_path):
+    text = "t,V,I\n" + rows(T, V, AMPS).replace("\n2.5,", "\nabout 2.5,") + "Mean,0.5,1e-4\n"
+    assert read(tmp_path, text).voltage == pytest.approx(V)
 
 
 def test_time_is_converted_and_carried_across_restarts(tmp_path):
