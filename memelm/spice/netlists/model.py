@@ -10,8 +10,10 @@ from memelm.hardware.array.tiles import TiledArray
 from memelm.hardware.circuit import Source, chip_circuit, chip_rows, simulated
 from memelm.hardware.layer import ChipLayer
 from memelm.hardware.omissions import omissions
+from memelm.hardware.writing.dynamic_array import Pulse
 from memelm.spice.netlists.array import SOLVER, Tile, cell_definition, dc_netlist, names, tiles
 from memelm.spice.netlists.neurons import Clock, add_neurons
+from memelm.spice.netlists.pulse import pulse_netlist
 from memelm.spice.netlists.readout import ReadoutCircuit
 from memelm.spice.netlists.text import Circuit, comment, deck, number, pairs
 from memelm.spice.ngspice.runner import TooLarge
@@ -20,13 +22,18 @@ MAX_CELLS = 2**22
 MAX_VECTORS = 10_000
 
 
-def netlist(circuit: Crossbar | Source, inputs: Data) -> str:
+def netlist(circuit: Pulse | Crossbar | Source, inputs: Data = None) -> str:
     """The text of a netlist that applies each row of `inputs` in turn, and prints the outputs.
 
     For a `Crossbar` the inputs are volts, and column j's current is i(vcol<j>). For a model's `layer_`
     they are unscaled features, and neuron n's output is v(h<n>). For a fitted model they are what
     `predict` takes; if its readout is a crossbar, output k is v(out<k>) and the class is v(class_index).
+    A `DynamicArray`'s pulse takes no inputs, and its cell (i, j)'s state is v(x<i>_<j>).
     """
+    if isinstance(circuit, Pulse):
+        return pulse_netlist(circuit)
+    if inputs is None:
+        raise ValueError("netlist needs inputs to apply. Only what DynamicArray.pulse returns takes none.")
     if isinstance(circuit, Crossbar):
         return _array_netlist(circuit, array_inputs(circuit, inputs))
     if isinstance(circuit, HasTaps):
