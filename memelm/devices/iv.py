@@ -17,7 +17,8 @@ class IV(ABC):
     """A pytree that gives the current of a cell which was programmed to a conductance."""
 
     proportional: ClassVar[bool] = True  # whether the current is the conductance times a function of voltage
-    setting_names: ClassVar[tuple[str, ...]] = ("g",)
+    setting_names: ClassVar[tuple[str, ...]] = ("g",)  # of the first parts of `setting`, for a netlist
+    tolerance: ClassVar[float] = 1e-7  # of the largest current, in a check against ngspice
 
     def __call__(self, voltage: Array, conductance: Array) -> Array:
         return self.current(voltage, *self.setting(conductance))

@@ -169,7 +169,7 @@ def nominal_layer(
 def _driver_limit(design: DesignTables, is_product: bool) -> float | None:
     """A few rows range a network's activations, so others may go far past them. Ideal cells bear that."""
     table = design.array
-    if is_product and design.cell.iv(table.read_voltage) is None:
+    if is_product and not design.cell.laws:
         return table.driver_limit
     return table.driver_limit or 2 * table.read_voltage
 
@@ -209,7 +209,7 @@ def _map_weights(
     remedy = "Use fewer neurons or features, or keep this layer of a network digital."
     require_at_most(cells, MAX_LAYER_CELLS, "cells in a layer", remedy)
     require_memory(64 * cells, f"A layer of {cells:,} cells", remedy)
-    iv = design.cell.iv(table.read_voltage)
+    iv = design.cell.iv(table.read_voltage, table.driver_limit, (device.g_min, device.g_max))
     if wires is not None:
         tile = array.tile_rows * array.tile_cols if iv is None else max(array.tile_rows, array.tile_cols) ** 2
         require_at_most(tile, MAX_ARRAY_CELLS, "cells in a tile", "Reduce array.tile_rows or tile_cols.")

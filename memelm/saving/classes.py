@@ -19,6 +19,7 @@ _CIRCUIT = {
     "devices.dynamic.windows": "Biolek Joglekar Prodromakis",
     "devices.dynamic.yakopcic": "Yakopcic",
     "devices.iv": "DeviceIV PolynomialIV SinhIV",
+    "devices.subcircuit": "SubcircuitIV UserSubcircuit",  # the text is checked anew: see records.py
     "hardware.array.mapping": "Offset Pairs TwoArrays",
     "hardware.array.noise_floor": "NoiseFloor",
     "hardware.array.weight_slices": "Sliced",
@@ -28,6 +29,7 @@ _CIRCUIT = {
     "hardware.design": "Design",
     "hardware.layer": "ChipLayer",
     "hardware.neurons.bank": "NeuronBank",
+    "hardware.neurons.user_circuit": "Wiring",
     "hardware.periphery.amplifiers": "Amplifiers Clipped",
     "hardware.periphery.converters": "ColumnADCs Quantiser",
     "hardware.periphery.drivers": "Drivers InputSlices",

@@ -1,8 +1,11 @@
 """Classes that work in one form and are stored in another, so that their insides are free to change."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, NamedTuple
 
+from memelm.devices.subcircuit import UserSubcircuit
+from memelm.hardware.neurons.user_circuit import Wiring
 from memelm.models.costs.networks import Inputs, Networks
 from memelm.models.costs.rprop import Weights
 from memelm.models.elm.sums import Sums
@@ -29,6 +32,9 @@ def _networks(networks: Networks) -> tuple[object, ...]:
 
 
 RECORDS = {
+    # These two hold text that goes into netlists, and their constructors check it.
+    UserSubcircuit: Record("text name parameters", attrgetter("text", "name", "parameters"), UserSubcircuit),
+    Wiring: Record("circuit pins clock_voltage", attrgetter("circuit", "pins", "clock_voltage"), Wiring),
     Sums: Record(
         "gram moments totals squares count",
         _sums,

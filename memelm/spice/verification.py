@@ -24,7 +24,6 @@ from memelm.spice.pulse_verification import PulseVerification, verify_pulse
 from memelm.spice.two_stage import column_currents, neuron_outputs
 
 CURRENT_TOLERANCE = 1e-10
-NONLINEAR_TOLERANCE = 1e-7
 FLOAT32_TOLERANCE = 1e-5
 NEURON_TOLERANCE = 1e-4
 _NETWORK_READS = 2
@@ -159,7 +158,7 @@ def _verify_readout(readout: ReadoutCircuit, hidden: Verification, X: np.ndarray
 
 
 def _tolerance(iv: IV | None) -> float:
-    return CURRENT_TOLERANCE if iv is None else NONLINEAR_TOLERANCE
+    return CURRENT_TOLERANCE if iv is None else iv.tolerance
 
 
 def _solved(inputs: np.ndarray) -> str:

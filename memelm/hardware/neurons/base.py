@@ -65,6 +65,11 @@ class Neuron(ABC):
         return 0.0
 
     @property
+    def wears(self) -> bool:
+        """Whether each inference switches a device."""
+        return bool(self.duration)
+
+    @property
     def time_steps(self) -> int:
         """How many ngspice needs to follow that pulse."""
         return 2

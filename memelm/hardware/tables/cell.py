@@ -1,6 +1,7 @@
 """The [cell] table of a design."""
 
 import warnings
+from math import inf
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -8,6 +9,7 @@ from pydantic import Field, model_validator
 from memelm.devices.iv import IV, DeviceIV, PolynomialIV, SinhIV
 from memelm.hardware.tables.memristor import MemristorDesign
 from memelm.hardware.tables.quantities import SupplyVolts
+from memelm.hardware.tables.subcircuit import CellSubcircuit
 from memelm.hardware.tables.table import DesignTable, Effect
 
 Coefficients = Annotated[list[Annotated[float, Field(strict=True)]], Field(min_length=1)]
@@ -27,17 +29,28 @@ class CellDesign(DesignTable):
     """[c2, c3, ...] in 1/V, 1/V² and so on. The law is i = G (v + c2 v² + c3 v³ + ...)."""
     memristor: Annotated[MemristorDesign | None, _NONLINEAR] = None
     """A dynamic model. The law is its own, in the state at which i / v is G at array.read_voltage."""
+    subcircuit: Annotated[CellSubcircuit | None, _NONLINEAR] = None
+    """Your subcircuit. The law is its own, in the state at which i / v is G at array.read_voltage."""
     switching_voltage: SupplyVolts | None = None
     """V at which a cell starts to switch, by default the model's. A read voltage that reaches it warns."""
 
+    @property
+    def laws(self) -> list[str]:
+        """The keys that give one. There is at most one."""
+        return [name for name in ("sinh_v0", "polynomial", "memristor", "subcircuit") if getattr(self, name)]
+
     @model_validator(mode="after")
     def _has_one_law(self) -> Self:
-        laws = [name for name in ("sinh_v0", "polynomial", "memristor") if getattr(self, name) is not None]
-        if len(laws) > 1:
+        if len(laws := self.laws) > 1:
             raise ValueError(f"{laws[0]} and {laws[1]} both give the cells' law. Remove one of them.")
         return self
 
-    def iv(self, read_voltage: float) -> IV | None:
+    def iv(
+        self, read_voltage: float, driver_limit: float | None = None, cells: tuple[float, float] = (inf, 0.0)
+    ) -> IV | None:
+        """A subcircuit is measured as far as the drivers reach, and must span the `cells`' conductances."""
+        if self.subcircuit is not None:
+            return self.subcircuit.build(read_voltage, driver_limit or 2 * read_voltage, cells)
         if self.sinh_v0 is not None:
             return SinhIV(self.sinh_v0)
         if self.polynomial is not None:

@@ -12,6 +12,7 @@ from memelm.hardware.neurons.pulse_sizing import calibrated_neuron
 from memelm.hardware.tables.curve import CurveDesign
 from memelm.hardware.tables.memristor import MemristorDesign
 from memelm.hardware.tables.quantities import OHMS, PulseSeconds, SupplyVolts, Volts, at_most
+from memelm.hardware.tables.subcircuit import NeuronSubcircuit
 from memelm.hardware.tables.table import NonNegative
 
 State = Annotated[float, Field(gt=0, lt=1, strict=True)]
@@ -42,6 +43,8 @@ class NeuronDesign(MemristorDesign):
     """The output is linear in "resistance" or "conductance". By default, whichever follows the state."""
     curve: CurveDesign | None = None
     """A measured curve in place of the memristor."""
+    subcircuit: NeuronSubcircuit | None = None
+    """Your own SPICE subcircuit in place of the memristor."""
     stand_in: StrictBool = False
     """Whether a model's own activation, or column ADCs, may take this neuron's place."""
     note: str | None = None
@@ -49,16 +52,20 @@ class NeuronDesign(MemristorDesign):
 
     @model_validator(mode="after")
     def _can_be_built(self) -> Self:
-        if self.curve and (others := sorted(self.model_fields_set - {"curve", "stand_in", "note"})):
-            raise ValueError(
-                f"A curve replaces the memristor, so {others[0]} would have no effect. Remove it."
-            )
-        self.build()
+        for key in ("subcircuit", "curve"):
+            if getattr(self, key) and (others := sorted(self.model_fields_set - {key, "stand_in", "note"})):
+                raise ValueError(
+                    f"A {key} replaces the memristor, so {others[0]} would have no effect. Remove it."
+                )
+        if not self.subcircuit:  # that takes ngspice
+            self.build()
         return self
 
     def build(self) -> Neuron:
         if self.curve:
             return BehaviouralNeuron(self.curve.build())
+        if self.subcircuit:
+            return self.subcircuit.build()
         return calibrated_neuron(
             self.memristor(),
             polarity=-1 if self.connection == "reversed" else 1,

@@ -9,6 +9,7 @@ import numpy as np
 
 from memelm.core.arrays import Array, float64
 from memelm.devices.iv import IV
+from memelm.devices.subcircuit import SubcircuitIV
 from memelm.hardware.array.crossbar import Crossbar
 from memelm.hardware.array.tiles import TiledArray
 from memelm.hardware.array.wires import Wires
@@ -18,6 +19,14 @@ from memelm.spice.netlists.text import Circuit, SubCircuit, comment, deck, numbe
 # KLU is ngspice's quick solver from version 42 on. Earlier ones ignore the option.
 SOLVER = ".options klu"
 _LEAST_NUMBERED = 256  # cells
+_SCALED_CELL = """
+.subckt scaled_cell row column cell_factor=1 cell_state=1
+* A cell that variation took past the range of its states: the nearest end, with its current scaled.
+Vsense row top 0
+Xcell top column cell cell_state={cell_state}
+Fmore row column Vsense {cell_factor-1}
+.ends scaled_cell
+"""
 
 
 @dataclass(frozen=True)
@@ -77,8 +86,9 @@ class Tile:
             if self.iv is None:
                 yield f"Rcell{i}_{j} {top} {bottom} {number(1 / siemens)}"
             else:
-                named = zip(self.iv.setting_names, map(number, setting), strict=True)
-                yield f"Xcell{i}_{j} {top} {bottom} cell {' '.join(map('='.join, named))}"
+                named = zip(self.iv.setting_names, map(number, setting), strict=False)
+                kind = "scaled_cell" if isinstance(self.iv, SubcircuitIV) and setting[0] != 1 else "cell"
+                yield f"Xcell{i}_{j} {top} {bottom} {kind} {' '.join(map('='.join, named))}"
 
     def _wires(self) -> Iterator[str]:
         """ngspice turns 0 Ω into 1 mΩ, so a wire without resistance has no resistor."""
@@ -133,6 +143,9 @@ def cell_definition(iv: IV | None) -> str:
     parameters = dict.fromkeys(iv.setting_names, 1.0) | iv.parameters()
     cell = SubCircuit("cell", "row", "column", **numbers(parameters))
     cell.raw_spice = comment("A cell while it is read. Its state does not move.")
+    if isinstance(iv, SubcircuitIV):
+        cell.raw_spice += "\n".join(iv.lines())
+        return str(cell).replace("\r", "") + _SCALED_CELL
     cell.B("law", "row", "column", i=iv.spice("v(row,column)"))
     return str(cell).replace("\r", "")
 

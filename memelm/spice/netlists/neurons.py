@@ -72,6 +72,11 @@ def neurons_netlist(layer: ChipLayer, currents: np.ndarray, deviation: Deviation
     return deck(circuit, Clock.of(layer.neuron).commands(1) + saves(names))
 
 
+def add_clocks(circuit: Circuit, clock: Clock) -> None:
+    circuit.V("reset", "reset", 0, clock.waveform(0, _RESET))
+    circuit.V("pulse", "pulse", 0, clock.waveform(_PULSE_START, 1))
+
+
 def add_neurons(circuit: Circuit, layer: ChipLayer, deviation: Deviation, group: slice = ALL) -> None:
     """Hold each node col<j> at 0 V, and put neuron n's pre-activation on z<n> and its output on h<n>."""
     define_amplifiers(circuit, layer)
@@ -79,8 +84,7 @@ def add_neurons(circuit: Circuit, layer: ChipLayer, deviation: Deviation, group:
     neuron, clock = layer.neuron, Clock.of(layer.neuron)
     pins = ("pulse", "reset") if neuron.duration else ()
     if pins:
-        circuit.V("reset", "reset", 0, clock.waveform(0, _RESET))
-        circuit.V("pulse", "pulse", 0, clock.waveform(_PULSE_START, 1))
+        add_clocks(circuit, clock)
     each = np.transpose([np.broadcast_to(values, layer.n_outputs) for values in deviation])
     names: dict[str, str] = {}  # measured neurons may each have a curve of their own
     for n in range(layer.n_outputs)[group]:

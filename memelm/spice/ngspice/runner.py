@@ -21,6 +21,8 @@ Result = TypeVar("Result")
 _SILENT_FAULTS = re.compile(
     r"^.*(singular matrix|resistance to+ low|resistor instance line|value of resistor).*$", re.I | re.M
 )
+# What names a cause. An error "on line" is followed by that line, and then by its reason.
+_CAUSES = re.compile(r"^(.*undefined parameter.*|doAnalyses:.*|error on line.*\n.*\n.*)$", re.I | re.M)
 _COMPLAINTS = re.compile(r"^.*(error|too small|abort|fail|no .*(simulations|analysis)).*$", re.I | re.M)
 
 
@@ -55,8 +57,12 @@ def run(text: str, points: int | None = None) -> Vectors:
         log, raw = f"{process.stderr}\n{process.stdout}", Path(folder, "out.raw")
         fault = _SILENT_FAULTS.search(log)
         if fault or process.returncode or not raw.exists():
-            complaint = fault or _COMPLAINTS.search(log)
-            cause = complaint[0].strip() if complaint else f"no results, exit status {process.returncode}"
+            complaint = fault or _CAUSES.search(log) or _COMPLAINTS.search(log)
+            cause = (
+                " ".join(complaint[0].split())
+                if complaint
+                else f"no results, exit status {process.returncode}"
+            )
             raise NgspiceFailed(f"ngspice failed: {cause}")
         vectors = _read_raw(raw.read_bytes())
 
