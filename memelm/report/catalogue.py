@@ -13,14 +13,16 @@ from memelm.hardware.energy import Estimate
 from memelm.hardware.from_measurements.reads import Characterisation
 from memelm.hardware.layer import ChipLayer
 from memelm.hardware.tables.design import DesignTables
-from memelm.report.budget import budget_figures
-from memelm.report.circuit_figures import costs_plot, design_figures, layer_figures
+from memelm.hardware.writing.margin import WriteMargin
 from memelm.report.compare import comparison_figures
 from memelm.report.device_fit import fit_figures
+from memelm.report.figures.budget import budget_figures
+from memelm.report.figures.circuit import costs_plot, design_figures, layer_figures
+from memelm.report.figures.study import ageing_plot, study_figures
+from memelm.report.figures.sweep import sweep_figures
 from memelm.report.measurements import reads_figures, sweeps_as_read
 from memelm.report.plot import Figures
-from memelm.report.study_figures import ageing_plot, study_figures
-from memelm.report.sweep_figures import sweep_figures
+from memelm.report.write_margin import margin_figures
 from memelm.spice.verification import Verification
 from memelm.studies.ageing import Ageing
 from memelm.studies.compare.result import Comparison
@@ -55,6 +57,7 @@ def figures(result: Any, **options: Any) -> Figures:
 
 figures.register(DesignTables, design_figures)
 figures.register(Estimate, lambda costs: Figures(costs=costs_plot(costs)))
+figures.register(WriteMargin, margin_figures)
 figures.register(Study, study_figures)
 figures.register(Ageing, lambda ageing: Figures(ageing=ageing_plot(ageing)))
 figures.register(Budget, budget_figures)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from memelm.readers.text.names import printable
-from memelm.report.budget import budget_figures, budget_plot
+from memelm.report.figures.budget import budget_plot
 from memelm.report.plot import Figures
 from memelm.report.run import RunReport
 from memelm.studies.error_budget import Budget
@@ -51,7 +51,7 @@ class NetworkReport(RunReport):
             )
         if self.study.trial.design.neuron is not None:
             notes.append("A network's activations are digital, so the design's [neuron] plays no part.")
-        return notes + self.missed_targets
+        return notes + self.writing_warnings
 
     def results(self) -> dict[str, Any]:
         by_layer = self.layer_budget
@@ -62,10 +62,9 @@ class NetworkReport(RunReport):
             and by_layer.table.reset_index(names=["strategy", "layer"]).to_dict("records"),
         }
 
-    def design_figures(self) -> Figures:
-        figures = budget_figures(self.budget)
-        if budget := self.layer_budget:
-            labels = {name: f"{name} ({at})" for at, name in self.model.layers_["name"].items()}
-            costliest = budget.table[:_MOST_BARS].rename(index=labels, level="effect")
-            figures["layers"] = budget_plot(replace(budget, table=costliest), _LAYERS_CAPTION)
-        return figures
+    def own_figures(self) -> Figures:
+        if not (budget := self.layer_budget):
+            return Figures()
+        labels = {name: f"{name} ({at})" for at, name in self.model.layers_["name"].items()}
+        costliest = budget.table[:_MOST_BARS].rename(index=labels, level="effect")
+        return Figures(layers=budget_plot(replace(budget, table=costliest), _LAYERS_CAPTION))

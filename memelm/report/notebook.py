@@ -9,9 +9,9 @@ from memelm.hardware.energy import Estimate
 from memelm.hardware.tables.design import DesignTables
 from memelm.readers.text.names import counted
 from memelm.report.catalogue import figures
+from memelm.report.figures.schematic import schematic
 from memelm.report.page import render
 from memelm.report.plot import Figures
-from memelm.report.schematic import schematic
 from memelm.studies.ageing import Ageing
 from memelm.studies.compare.result import Comparison
 from memelm.studies.error_budget import Budget

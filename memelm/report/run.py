@@ -13,11 +13,12 @@ from memelm.hardware.circuit import chip_circuit
 from memelm.hardware.energy import Estimate
 from memelm.hardware.layer import ChipLayer
 from memelm.readers.text.names import counted, printable
-from memelm.report.budget import budget_figures
-from memelm.report.circuit_figures import layer_figures
+from memelm.report.figures.budget import budget_figures
+from memelm.report.figures.circuit import layer_figures
+from memelm.report.figures.study import ageing_plot, study_figures
 from memelm.report.page import render
 from memelm.report.plot import Figures, figure_files
-from memelm.report.study_figures import ageing_plot, study_figures
+from memelm.report.write_margin import margin_figures
 from memelm.spice.exporting import Check
 from memelm.studies.ageing import Ageing
 from memelm.studies.alternative import Alternative
@@ -27,10 +28,11 @@ from memelm.studies.protocol import Studied
 from memelm.studies.trial import judged
 
 FIGURE_FOLDER = "report-figures"
-FIGURE_FILES = figure_files(
-    FIGURE_FOLDER,
-    ["scores", "yield", "ageing", "budget", "layers", "schematic", "hysteresis", "activation", "wires"],
-)
+FIGURE_NAMES = (
+    "scores", "yield", "ageing", "budget", "layers", "schematic", "hysteresis", "activation", "wires",
+    "write_margin",
+)  # fmt: skip
+FIGURE_FILES = figure_files(FIGURE_FOLDER, FIGURE_NAMES)
 
 
 @dataclass(frozen=True)
@@ -106,13 +108,15 @@ class RunReport:
                 f"By {self.study.scoring}, even software does no better than guessing. With rare classes, "
                 "try --model weighted, which is scored by G-mean."
             )
-        return notes + self.missed_targets
+        return notes + self.writing_warnings
 
     @property
-    def missed_targets(self) -> list[str]:
+    def writing_warnings(self) -> list[str]:
         layers = chip_circuit(self.model).layers
         missed = sum(len(layer.writing.misses()) for layer in layers if layer.writing is not None)
-        return [f"Write-verify left {missed:,} of the first chip's cells off their targets."] * bool(missed)
+        notes = [f"Write-verify left {missed:,} of the first chip's cells off their targets."] * bool(missed)
+        margin = self.costs.write_margin
+        return notes + [margin.verdict] * (not margin.writable)
 
     def results(self) -> dict[str, Any]:
         trial = self.study.trial
@@ -147,8 +151,11 @@ class RunReport:
         return figures | self.design_figures()
 
     def design_figures(self) -> Figures:
-        design, check = self.study.trial.design, self.check.verification
-        return budget_figures(self.budget) | layer_figures(design, self.layer, check, self.specification)
+        return budget_figures(self.budget) | self.own_figures() | margin_figures(self.costs.write_margin)
+
+    def own_figures(self) -> Figures:
+        """Those that only this kind of model has."""
+        return layer_figures(self.study.trial.design, self.layer, self.check.verification, self.specification)
 
     def to_html(self) -> str:
         return render(self.template, report=self, figures=self.figures)

@@ -7,11 +7,11 @@ import pandas as pd
 
 from memelm.core.files import staged_folder
 from memelm.core.units import scaled_for
+from memelm.report.figures.sweep import sweep_figures
 from memelm.report.network import NetworkReport
 from memelm.report.page import render
 from memelm.report.plot import Plot, figure_files
-from memelm.report.run import FIGURE_FOLDER
-from memelm.report.sweep_figures import sweep_figures
+from memelm.report.run import FIGURE_FOLDER, FIGURE_NAMES
 from memelm.studies.sweep.cheapest import Choice
 from memelm.studies.sweep.goal import Goal
 from memelm.studies.sweep.grid import COSTS, Point, shown
@@ -77,9 +77,7 @@ def write_sweep(
         examined=network and space.label(network[0]),
         report=network and network[1],
     )
-    with staged_folder(
-        folder, replacing=figure_files(FIGURE_FOLDER, [*figures, "budget", "layers"])
-    ) as stage:
+    with staged_folder(folder, replacing=figure_files(FIGURE_FOLDER, [*figures, *FIGURE_NAMES])) as stage:
         figures.save_for_report(stage / FIGURE_FOLDER, pdf)
         (stage / REPORT).write_text(page, encoding="utf-8")
     return Path(folder) / REPORT

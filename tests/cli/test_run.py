@@ -53,7 +53,7 @@ def test_a_run_writes_results_that_agree_with_each_other(table, ngspice):
     assert "h7" in (out / "layer.cir").read_text()
     page = (out / "report.html").read_text(encoding="utf-8")
     assert f"{np.mean(results['scores']['per_chip']):.3f}" in page
-    names = "scores", "yield", "budget", "schematic", "hysteresis", "activation", "wires"
+    names = "scores", "yield", "budget", "schematic", "hysteresis", "activation", "wires", "write_margin"
     files = {f"{name}.{suffix}" for name in names for suffix in ("svg", "pdf", "csv")}
     assert {path.name for path in figures.iterdir()} == {"mine.pdf", *files}
     shown = {base64.b64decode(picture) for picture in re.findall(r'base64,([^"]*)', page)}

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from memelm.report.budget import budget_figures
+from memelm.report.figures.budget import budget_figures
 from memelm.report.page import render
 from memelm.studies.error_budget import Budget
 

@@ -11,7 +11,6 @@ from small_study import DESIGN, MODEL, SPLIT
 
 import memelm
 from memelm import figures
-from memelm.report.notebook import as_html
 from memelm.studies.ageing import Ageing
 from memelm.studies.compare.result import Comparison
 from memelm.studies.error_budget import Budget
@@ -90,7 +89,7 @@ def comparison():
     ],
 )
 def test_a_notebook_shows_it_and_names_stay_text(kind, words, images, request):
-    html = as_html(request.getfixturevalue(kind))
+    html = request.getfixturevalue(kind)._repr_html_()
     assert words in html and html.count("<img") == images
     assert "<i>" not in html and ("=&lt;i&gt;$x^$" in html or kind in ("costs", "study"))
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from matplotlib.text import Text
 
-from memelm.report.study_figures import ageing_plot
-from memelm.report.sweep_figures import heat_maps
+from memelm.report.figures.study import ageing_plot
+from memelm.report.figures.sweep import heat_maps
 from memelm.studies.ageing import Ageing
 from memelm.studies.sweep.grid import Grid
 from memelm.studies.sweep.sweep import Sweep

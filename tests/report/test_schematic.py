@@ -3,8 +3,8 @@ import pytest
 from matplotlib.colors import same_color
 
 from memelm import Design, ELMClassifier, specification
+from memelm.report.figures.schematic import schematic
 from memelm.report.plot import COLOURS
-from memelm.report.schematic import schematic
 
 
 def drawn(design, *known):

@@ -7,7 +7,7 @@ from small_study import DESIGN, MODEL, SPLIT, compilations, margin
 
 import memelm
 from memelm.hardware.effects import effects_of, without
-from memelm.report.budget import budget_figures
+from memelm.report.figures.budget import budget_figures
 from memelm.report.page import render
 from memelm.studies.error_budget import error_budget
 

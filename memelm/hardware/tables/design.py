@@ -161,5 +161,8 @@ class DesignTables(DesignTable):
 
 def _names_another_neuron(changes: Mapping[str, Any], neuron: NeuronDesign) -> bool:
     """Then a stand-in's pulse and parameters do not carry over to it."""
-    has_curve = any(key.startswith("neuron.curve") and value is not None for key, value in changes.items())
-    return has_curve or changes.get("neuron.model", neuron.model) != neuron.model
+    is_no_memristor = any(
+        key.startswith(("neuron.curve", "neuron.subcircuit")) and value is not None
+        for key, value in changes.items()
+    )
+    return is_no_memristor or changes.get("neuron.model", neuron.model) != neuron.model

@@ -10,8 +10,8 @@ from scipy.spatial.distance import pdist
 from small_study import DESIGN, MODEL, SPLIT
 
 import memelm
+from memelm.report.figures.sweep import front
 from memelm.report.sweep import write_sweep
-from memelm.report.sweep_figures import front
 from memelm.studies.sweep.grid import Grid
 from memelm.studies.sweep.sweep import Sweep
 

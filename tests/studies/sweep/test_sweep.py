@@ -4,8 +4,8 @@ import pytest
 from small_study import DESIGN, MODEL, SPLIT, compilations, margin
 
 import memelm
+from memelm.report.figures.sweep import curves, heat_maps
 from memelm.report.sweep import write_sweep
-from memelm.report.sweep_figures import curves, heat_maps
 
 VARY = {"array.r_row": [200, 0], "converters.adc_bits": [3, 8, 5], "n_hidden": np.array([12, 6])}
 

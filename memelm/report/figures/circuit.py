@@ -16,8 +16,8 @@ from memelm.hardware.energy import Estimate
 from memelm.hardware.layer import ChipLayer
 from memelm.hardware.tables.design import DesignTables
 from memelm.hardware.tables.neuron import NeuronDesign
+from memelm.report.figures.schematic import schematic
 from memelm.report.plot import COLOURS, PAGE, Figures, Plot
-from memelm.report.schematic import schematic
 from memelm.spice.verification import Verification
 
 _MOST_DOTS = 400

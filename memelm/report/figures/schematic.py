@@ -10,8 +10,8 @@ from memelm.hardware.layer import ChipLayer
 from memelm.hardware.neurons.base import Neuron
 from memelm.hardware.tables.design import DesignTables
 from memelm.hardware.tables.neuron import NeuronDesign
+from memelm.report.figures.symbols import Sheet
 from memelm.report.plot import PAGE, Plot
-from memelm.report.symbols import Sheet
 
 _WIDTH, _HEIGHT = 940, 420
 _LONGEST_NOTE = 34  # letters; the table has the whole of it

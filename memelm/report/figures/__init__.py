@@ -1,0 +1,1 @@
+"""The figures of circuits and studies. Each is a `Plot`."""
