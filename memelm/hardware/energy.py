@@ -39,6 +39,7 @@ class Estimate(ShownInNotebook):
     left_out : a sentence that names those, and what no estimate counts
     assumptions : sentences that belong with every answer about this design
     endurance : inferences until the neurons wear out, or None if nothing wears
+    programming : the energy and time that writing the chip in place took, or None
     """
 
     parts: pd.DataFrame

@@ -7,7 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from memelm.core.arrays import Array, Values, float64, is_traced
+from memelm.core.arrays import Array, Values, float64, is_traced, namespace
+from memelm.core.tracing import require
 from memelm.hardware.array.mapping import Mapping
 from memelm.hardware.array.noise_floor import NoiseFloor
 from memelm.hardware.array.solvers.linear import attenuation
@@ -29,6 +30,9 @@ def fabricate(design: DesignTables, nominal: ChipLayer, key: Array, read_key: Ar
     if design.device.write_verify and design.device.write_verify.scheme:
         programming = replace(programming, writer=InPlace.of(design, wired, nominal.mapping))
     cells = _cells(wired, nominal.mapping, programming, key)
+    if cells.writing is not None and cells.writing.energy is not None:
+        failure = "A pulse of write-verify did not converge. Check the cells' model up to max_voltage."
+        require(namespace(cells).isfinite(cells.conductance + cells.writing.energy).all(), failure)
     if cells.writing is not None and not is_traced(cells):
         cells.writing.warn_if_most_missed()
     temperature = design.variation.temperature

@@ -16,6 +16,7 @@ from memelm.hardware.array.wires import Wires
 from memelm.hardware.line_items import Basis, Rating
 from memelm.hardware.tables.design import DesignTables
 from memelm.hardware.writing.access import Access, Transistor, check_access
+from memelm.hardware.writing.dynamic_array import DynamicArray, Pulse
 from memelm.hardware.writing.schemes import WRITE_SCHEMES, check_scheme
 from memelm.hardware.writing.worst_case import SIGNS, WorstCase, read_margin, worst_case
 from memelm.hardware.writing.written_cell import WrittenCell
@@ -216,6 +217,19 @@ def tightest_margin(design: DesignTables, arrays: Iterable[TiledArray]) -> Write
     ]
     margins = [write_margin(design, *shape) for shape in sorted(outer)]
     return max(margins, key=lambda margin: (not margin.writable, margin.voltage))
+
+
+def far_corner_pulse(design: DesignTables | None, array: TiledArray) -> Pulse:
+    """The margin's write on an array's first tile, as it is programmed, towards the range's farther end."""
+    if design is None:
+        raise ValueError("This chip does not know its design, which a pulse needs. Train it again.")
+    margin = write_margin(design, array.tile_rows, array.tile_cols)
+    (rows, cols), cell, wires = margin.shape, margin.cell, margin.wires
+    states = cell.state_at(np.asarray(array.conductance[:rows, :cols]))
+    sign = 1 if states[0, -1] < np.mean(cell.states) else -1
+    ohms = map(float, (wires.r_row, wires.r_col, wires.r_driver, wires.r_sense))
+    tile = DynamicArray(cell.device, states, *ohms, access=cell.access)
+    return tile.pulse(0, cols - 1, sign * margin.applied, cell.pulses * cell.width(sign), margin.scheme)
 
 
 def _percent(share: float) -> str:

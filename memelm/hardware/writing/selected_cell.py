@@ -35,7 +35,7 @@ from memelm.hardware.writing.schemes import Bias
 Controller = DynamicCells | CurrentLimitedCells
 
 _SMALL_VOLTS, _SMALL_AMPERES = 1e-4, 1e-9  # at which every cell is a resistor
-_LINEARITY = 1e-3  # by which a cell's current may depart from the last solution's, scaled
+_LINEARITY = 1e-4  # by which a cell's current may depart from the last solution's, scaled
 _PRECISION = 3e-3  # of a Newton step, as a share of the pulse
 _TOLERANCE = 3e-5  # on the selected cell's state, per step
 # Radau's rule for a mean over the pulse, which passes over its first instant: the stretches, and the weights.

@@ -20,7 +20,7 @@ from memelm.hardware.writing.access import Access, Transistor
 MOST_VOLTAGE = 40.0  # V, as a design's supplies
 _VOLTS = np.append(0, np.geomspace(5e-3, MOST_VOLTAGE, 2000))
 _LEVELS = 32  # steps of its state, in which a cell crosses its range
-_END = 1e-3  # of the state, in which a window may stall it
+_STATES = np.linspace(1e-3, 1 - 1e-3, 2001)  # short of the ends, where a window may stall a cell
 _IDEAL_TRANSISTOR = 1e-3  # Ω
 _NEGLIGIBLE = 1e-6
 
@@ -65,6 +65,10 @@ class WrittenCell:
         """The off state and the on state: those of g_min and of g_max, or the nearest that the model has."""
         edges = _levels(self)
         return float(edges[0]), float(edges[-1])
+
+    def state_at(self, conductance: np.ndarray) -> np.ndarray:
+        """The states that are read as these conductances, or the nearest that the model has."""
+        return np.interp(conductance, _conductance(self, _STATES), _STATES)
 
     def needed(self, sign: int, r_source: float = 0.0) -> float:
         """The least source voltage, behind `r_source` ohms, at which a write succeeds. It may be infinite."""
@@ -113,10 +117,9 @@ def _model(design: DesignTables, access: Access) -> tuple[Memristor, str]:
 @lru_cache(maxsize=8)
 def _levels(cell: WrittenCell) -> np.ndarray:
     """The states at the levels' edges. They are closest at the ends, where a cell is often slowest."""
-    states = np.linspace(_END, 1 - _END, 2001)
-    low, high = np.interp([cell.g_min, cell.g_max], _conductance(cell, states), states)
+    low, high = cell.state_at(np.array([cell.g_min, cell.g_max]))
     if low == high:  # the model has none of the design's conductances
-        low, high = states[[0, -1]]
+        low, high = _STATES[[0, -1]]
     return low + (high - low) * (1 - np.cos(np.linspace(0, np.pi, _LEVELS + 1))) / 2
 
 

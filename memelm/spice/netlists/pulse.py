@@ -38,7 +38,7 @@ def pulse_netlist(pulse: Pulse, steps: int = 200, reltol: float = 1e-6) -> str:
     states = [f"v(x{i}_{j})" for i, j in product(range(rows), range(cols))]
     commands = [
         ".ic v(mean_power)=0",
-        f".options reltol={number(reltol)} vntol=1e-9 abstol=1e-15",
+        f".options klu reltol={number(reltol)} vntol=1e-9 abstol=1e-15",  # versions before 42 ignore klu
         *saves([*states, "v(mean_power)"]),
         f".tran {step} {width} 0 {step}",
         *(f".meas tran state{pulse.row}_{j} find v(x{pulse.row}_{j}) at={width}" for j in pulse.cols),
@@ -83,8 +83,13 @@ def _access(access: Selector | Transistor) -> SubCircuit:
 
 def _cells(pulse: Pulse, wiring: Tile) -> Iterator[str]:
     array = pulse.before
-    margin = _LOCKED * array.device.locks_at_ends
-    own = {"x0": array.states.clip(margin, 1 - margin)} | {
+    own = {"x0": array.states}
+    if array.device.locks_at_ends:
+        own = {
+            "x0": array.states.clip(_LOCKED, 1 - _LOCKED),
+            "speed": (array.states > 0) & (array.states < 1),
+        }
+    own |= {
         name: np.broadcast_to(values, array.shape)
         for name, values in array.device.parameters().items()
         if np.ndim(values)

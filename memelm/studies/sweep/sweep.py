@@ -117,6 +117,7 @@ class Sweep(ShownInNotebook):
 
         Where only greater values reach it, as with bits, it is the smallest. `refine` rounds of bisection
         score further points between the swept values. There is a row for each setting of the other keys.
+        For a key of [array], no chip counts whose tiles cannot be written.
 
         Returns
         -------

@@ -24,7 +24,10 @@ def find_tolerance(runner: Runner, n_chips: int, key: str, goal: Goal, refine: i
     whole = space.is_whole(key)
 
     def yields(line: _Line) -> Any:
-        return goal.yields(runner.scores(line.points, n_chips), space.strategies, space.baseline)
+        found = goal.yields(runner.scores(line.points, n_chips), space.strategies, space.baseline)
+        # A tile's size and wires can go no further than it can be written.
+        fails = [key.startswith("array.") and bool(runner.costs[at].get("unwritable")) for at in line.points]
+        return tuple(np.where(fails, 0.0, each) for each in found)
 
     for line in lines:
         met = yields(line)[0] >= goal.share

@@ -17,7 +17,7 @@ THRESHOLD = VTEAM(r_on=10e3, r_off=1e6, law="exponential")
 PULSES = {
     "bare gap": (Gap.sky130(), None, -2.4, 100e-9),
     "gap and selector": (Gap.sky130(), Selector(), -2.8, 100e-9),
-    "gap and transistor": (Gap.sky130(), Transistor(1e3, 200e-6), 2.4, 1e-6),
+    "gap and transistor": (Gap.sky130(), Transistor(1e3, (200e-6, 1e-3)), 2.4, 1e-6),
     "bare VTEAM": (THRESHOLD, None, 1.7, 20e-6),
     "VTEAM and selector": (THRESHOLD, Selector(), -2.2, 100e-6),
     "VTEAM and transistor": (THRESHOLD, Transistor(1e3, 40e-6), 1.3, 1e-3),
@@ -83,7 +83,7 @@ def test_a_set_that_runs_away_stops_at_the_wall_or_at_the_compliance():
     off = np.full(STATES.shape, 0.2)
     assert DynamicArray(Gap.sky130(), off, **OHMS).pulse(0, 4, 2.6, 1e-6, "third").states[0, 4] == 1
     for limit in (30e-6, 200e-6):
-        array = DynamicArray(Gap.sky130(), off, **OHMS, access=Transistor(1e3, limit))
+        array = DynamicArray(Gap.sky130(), off, **OHMS, access=Transistor(1e3, (limit, 1e-3)))
         pulse = array.pulse(0, 4, 2.6, 1e-6, "floating")
         alone = memelm.devices.simulate(
             Gap.sky130(), [0, 1e-6], 2.6, initial_state=0.2, compliance=limit, r_series=1355.0
