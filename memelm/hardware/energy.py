@@ -156,7 +156,7 @@ def estimate(circuit: Source, design: DesignTables, X: Data) -> Estimate:
         ideal=ideal,
         left_out=f"Left ideal: {', '.join(ideal)}. " * bool(ideal) + f"Not counted: {', '.join(others)}.",
         assumptions=(first.note,) if first.note else (),
-        endurance=design.energy.endurance if first.layer.neuron.duration else None,
+        endurance=design.energy.endurance if first.layer.neuron.wears else None,
         at_work=at_work,
     )
 
