@@ -168,7 +168,7 @@ def _array_notes(design: DesignTables, layer: ChipLayer | None) -> list[str]:
     notes = [f"cells from {si(design.device.g_min, 'S')} to {si(design.device.g_max, 'S')}"]
     if array.tile_rows or array.tile_cols:
         notes.append(f"tiles of {array.tile_rows or 'all'} × {array.tile_cols or 'all'}")
-    if design.cell.iv(array.read_voltage) is not None:
+    if design.cell.laws:
         notes.append("nonlinear cells")
     if layer is not None:
         rows, cols = layer.array.shape
