@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from memelm.readers.text.names import printable
 from memelm.report.plot import PAGE, STRATEGY_COLOURS, Figures, Plot
 from memelm.studies.error_budget import Budget
 
@@ -50,4 +51,4 @@ def budget_plot(budget: Budget, caption: str = _CAPTION) -> Plot:
 
 def _short(name: str) -> str:
     """The end of a layer's long name is the part that tells it from the others."""
-    return "…" * (len(name) > _LABEL_LENGTH) + name[-_LABEL_LENGTH:]
+    return "…" * (len(name) > _LABEL_LENGTH) + printable(name[-_LABEL_LENGTH:])
