@@ -95,7 +95,7 @@ def _paired(runs: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
         np.sign(runs.applied[size == peak].groupby(runs.run).first())
         * _polarities(runs.applied, runs.run).abs()
     )
-    if not polarity.all() or polarity.diff().fillna(0).astype(bool).sum() != 1:
+    if not polarity.all() or polarity.diff().fillna(0).astype(bool).sum() not in (1, 2):  # 2 after forming
         return runs
     is_read = (size > 0.05 * peak) & (runs.current * runs.voltage != 0)
     states = np.log((runs.current / runs.voltage)[is_read].abs()).groupby(runs.run).agg(["first", "last"])

@@ -1,12 +1,13 @@
 """The two states that a measured loop switches between, cycle by cycle."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from memelm.devices.measurements.loops import IV
-from memelm.devices.measurements.states import state_spread
+from memelm.devices.measurements.states import in_service, state_spread
 
 LEAST_GAP = 0.15  # of the current; a cell that is only read shows loops almost this wide
 _USUAL_READ = 0.1  # V
@@ -26,14 +27,18 @@ class ReadWindow:
         low, high = (float(f"{siemens * 1e6:.3g}") for siemens in (self.g_min, self.g_max))
         return f"{low:g} to {high:g} µS at {'±' * self.both_signs}{self.voltage:.3g} V"
 
+    @cached_property
+    def _in_service(self) -> pd.DataFrame:
+        return in_service(self.cycles)
+
     @property
     def g_min(self) -> float:
-        """S, the median over the cycles, as is `g_max`."""
-        return float(self.cycles.g_off.median())
+        """S, the median over the cycles in service, as is `g_max`."""
+        return float(self._in_service.g_off.median())
 
     @property
     def g_max(self) -> float:
-        return float(self.cycles.g_on.median())
+        return float(self._in_service.g_on.median())
 
     @property
     def is_open(self) -> bool:
@@ -52,9 +57,9 @@ class ReadWindow:
 
     def typical_cycle(self) -> int:
         """The cycle whose states and switching voltages are nearest the medians of the whole run."""
-        traits = np.log(self.cycles[["g_off", "g_on"]]).join(self.cycles[["v_set", "v_reset"]])
+        traits = np.log(self._in_service[["g_off", "g_on"]]).join(self.cycles[["v_set", "v_reset"]])
         distance = (traits - traits.median()).abs().dropna(axis=1, how="all")
-        return int((distance / (distance.mean() + 1e-3)).pow(2).fillna(1e3).sum(axis=1).argmin())
+        return int((distance / (distance.mean() + 1e-3)).pow(2).fillna(1e3).sum(axis=1).idxmin())
 
 
 def read_window(iv: IV, onset: float, voltage: float | None = None) -> ReadWindow | None:
@@ -122,9 +127,12 @@ def _switching_voltages(iv: IV, set_sign: int) -> pd.DataFrame:
     conductance = iv.current / np.where(is_clear & (iv.voltage != 0), iv.voltage, np.nan)
     change = pd.Series(np.diff(conductance, prepend=np.nan))
     is_outward = (side * np.diff(swept, prepend=0) > 0) & (side == np.roll(side, 1))
+    # A measured voltage folds back as the device sets, so that step counts too, at the voltage before it.
+    is_outward |= np.roll(is_outward, 1) & (side == np.roll(side, 1))
+    reached = side * np.maximum(abs(swept), abs(np.roll(swept, 1)))
     found = {}
     for name, sign in (("v_set", 1), ("v_reset", -1)):
         jumps = (sign * change)[is_outward & (side == sign * set_sign) & (sign * change > 0)]
         at = jumps.groupby(iv.cycle[jumps.index]).idxmax()
-        found[name] = pd.Series(swept[at.to_numpy(int)], at.index)
+        found[name] = pd.Series(reached[at.to_numpy(int)], at.index)
     return pd.DataFrame(found)

@@ -6,7 +6,9 @@ import pandas as pd
 STATES = {"g_off": "high resistance", "g_on": "low resistance"}
 _FEWEST = 3  # cycles, or devices, that give a spread
 _CLEAR = 0.8  # share of the variance of ln G that two states explain, if reads alone are to tell them apart
-_FORMING = 5  # robust deviations by which a pristine device is more resistive than ever after
+_FORMING = 5  # deviations by which a pristine device is more resistive than in its next cycles
+_WORN = 0.25  # of its first ln(on/off), which a worn device never reaches again
+_STRETCH = 10  # cycles that show how a device starts, or that it has failed
 
 
 def cycles_of(reads: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -23,8 +25,12 @@ def cycles_of(reads: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     last = reads.groupby(["device", "cycle", "is_on"], sort=False, dropna=False).conductance.last().unstack()
     cycles = last.reindex(columns=[False, True]).set_axis(list(STATES), axis=1).reset_index()
     whole = cycles.dropna(subset=list(STATES))
-    if whole.empty or np.mean(whole.g_on > whole.g_off) < 0.8:
-        raise ValueError("Its reads do not alternate between a high and a low resistance. Check the columns.")
+    beyond_chance = min(0.5 + 2 / np.sqrt(len(whole) + 1), 0.8)  # four standard errors; states may overlap
+    if whole.empty or (np.mean(whole.g_on > whole.g_off) < beyond_chance and reads.level.nunique() != 2):
+        raise ValueError(
+            "Its reads do not alternate between a high and a low resistance. Name the states' columns with "
+            "high= and low=, or the column of states with level=."
+        )
     if whole.groupby("device", dropna=False).size().max() < _FEWEST:
         raise ValueError(f"Cycle-to-cycle noise needs a cell with {_FEWEST} cycles or more.")
     return reads, cycles
@@ -37,7 +43,8 @@ def _is_on(reads: pd.DataFrame) -> np.ndarray:
     if reads.level.nunique(dropna=False) != 2 and (threshold := _between_clusters(logs.dropna().to_numpy())):
         cluster = (logs.ffill().bfill() > threshold).to_numpy()
         stays = np.diff(np.flatnonzero(np.diff(cluster, prepend=~cluster[0])))
-        state = cluster if (stays % 2 == 0).any() else state  # a pulse that just fails keeps the turns
+        keeps_turns = (stays % 2).all() and np.median(stays) == 1  # as it does if a pulse just fails
+        state = state if keeps_turns else cluster
     return state == logs.groupby(state).median().fillna(-np.inf).idxmax()
 
 
@@ -50,14 +57,21 @@ def _between_clusters(values: np.ndarray) -> float | None:
     return float(ordered[explained.argmax()]) if explained.max() > _CLEAR else None
 
 
-def is_forming(cycles: pd.DataFrame) -> pd.Series:
-    """Which rows are a device's first cycle, and start from far below all its later high states."""
-    logs = np.log(cycles.g_off)
-    by_device = logs.groupby(cycles.device, dropna=False)
-    below = by_device.transform("median") - logs
-    usual = 1.48 * below.abs().groupby(cycles.device, dropna=False).transform("median")
-    is_far = below > np.maximum(_FORMING * usual, np.log(10))
-    return (cycles.cycle == 1) & is_far & (by_device.transform("count") > _FEWEST)
+def in_service(cycles: pd.DataFrame) -> pd.DataFrame:
+    """Without each device's forming cycle, and without those after it wore out."""
+    return pd.concat([_in_service(own) for _, own in cycles.groupby("device", sort=False, dropna=False)])
+
+
+def _in_service(cycles: pd.DataFrame) -> pd.DataFrame:
+    if len(cycles) <= _FEWEST:
+        return cycles
+    first, *early = np.log(cycles.g_off.iloc[: _STRETCH + 1])
+    is_forming = pd.Series(early).median() - first > max(_FORMING * pd.Series(early).std(), np.log(10))
+    window = np.log(cycles.g_on / cycles.g_off).to_numpy()
+    at_first = pd.Series(window[1:_STRETCH]).median()
+    life = np.flatnonzero(window > _WORN * at_first).max(initial=-1) + 1
+    is_worn = at_first > np.log(2) and life + _STRETCH <= len(cycles)
+    return cycles.iloc[int(is_forming) : life if is_worn else None]
 
 
 def state_spread(cycles: pd.DataFrame) -> pd.DataFrame:
@@ -65,9 +79,9 @@ def state_spread(cycles: pd.DataFrame) -> pd.DataFrame:
 
     `cycle_sigma` and `cell_sigma` split the deviation of ln G into that of one device from cycle to cycle,
     and that between devices. Either is NaN if too few were measured; with one cycle each, `cell_sigma` holds
-    both. `first` and `last` are the medians of the run's first and last tenth. A forming cycle is left out.
+    both. `first` and `last` are the medians of their first and last tenth. Only cycles in service count.
     """
-    cycles = cycles[~is_forming(cycles)]
+    cycles = in_service(cycles)
     rows = {}
     for column, state in STATES.items():
         conductance = cycles[column][cycles[column] > 0]

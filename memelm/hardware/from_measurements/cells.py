@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from memelm.devices.measurements.states import in_service, state_spread
 from memelm.readers.text.names import counted
 
 
@@ -36,12 +37,15 @@ def neuron_keys(spread: pd.DataFrame) -> dict[str, Any]:
     return dict(zip(noisier.index.map(keys), rounded(noisier, 3), strict=True))
 
 
-def spread_in_words(spread: pd.DataFrame) -> list[str]:
+def spread_in_words(cycles: pd.DataFrame) -> list[str]:
+    spread, left_out = state_spread(cycles), len(cycles) - len(in_service(cycles))
     among = {
         "cycle_sigma": counted(spread.cycles.max(), "cycle"),
         "cell_sigma": counted(spread.cells.max(), "device"),
     }
-    return [
+    return [f"Cycles that form a device, or come after it wore out, are left out: {left_out}."] * bool(
+        left_out
+    ) + [
         f"Between {among[str(key)]}, σ of ln G is {off:.2g} at high resistance, {on:.2g} at low."
         for key, (off, on) in _known(spread).items()
     ]

@@ -39,7 +39,7 @@ def characterise(
         What a file holds: levels, retention, endurance, pulses, set, reset or iv. A retention file takes the
         settings of the levels file before it, and a file of pulses those of the one before it.
     join : bool
-        Cycling logs are parts of one device's run, and not a device each.
+        The files are parts of one device's run, and not a device each. A SET and a RESET file always are.
     **options
         Those of `load_iv`, and `read_voltage`. Columns and units go to the I-V sweeps, if there are any.
 
@@ -63,7 +63,7 @@ def characterise(
     if of("levels") or later:
         add_levels(found, of("levels"), later)
     if of(*_RAMPS):
-        add_pulses(found, of(*_RAMPS))
+        add_pulses(found, of(*_RAMPS), are_devices=not join)
     if of("endurance"):
         add_endurance(found, of("endurance"), are_devices=not join)
     if traces := [source for source in of("retention") if source not in later]:

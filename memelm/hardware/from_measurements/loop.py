@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from memelm.devices.measurements.read_window import pooled
-from memelm.devices.measurements.states import is_forming
 from memelm.hardware.design import Design
 from memelm.hardware.from_measurements.cells import neuron_keys, rounded, spread_in_words, state_keys
 from memelm.hardware.from_measurements.fast_neuron import with_fast_neuron
@@ -47,9 +46,7 @@ def design_from_fit(
         dict(zip(keys, rounded(keys.values()), strict=True)) | state_keys(spread) | neuron_keys(spread)
     )
     source = counted(len(others) + 1, "file") if others else fit.iv.name or "the sweep"
-    notes = [f"The cells span the branches of {source}, {window}.", *spread_in_words(spread)]
-    if forming := is_forming(window.cycles).sum():
-        notes.append(f"Forming cycles are left out of the spread: {forming}.")
+    notes = [f"The cells span the branches of {source}, {window}.", *spread_in_words(window.cycles)]
     notes.append("Cells are taken as linear. Wires, converters and faults are ideal until you add them.")
     if not (fit.is_good or use_poor_fit):
         return with_fast_neuron(design), [

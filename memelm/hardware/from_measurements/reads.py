@@ -132,13 +132,15 @@ def add_levels(found: Characterisation, first: list[Source], later: list[Source]
     found.changes |= cell_keys("measured", measured)
 
 
-def add_pulses(found: Characterisation, sources: list[Source]) -> None:
+def add_pulses(found: Characterisation, sources: list[Source], are_devices: bool) -> None:
     parts: list[pd.DataFrame] = []
     for source in sources:
         with source.named_in_errors():
             own = split_ramps(found.read([source]))
             found.lines.append(f"{source.name}: {_ramps_in_words(own, source.kind)}")
         parts.append(own.assign(ramp=own.ramp + sum(part.ramp.nunique() for part in parts)))
+    if are_devices and len(parts) > 1 and len({frozenset(part.direction) for part in parts}) == 1:
+        parts = [part.assign(device=f"{n} " + part.device.astype(str)) for n, part in enumerate(parts, 1)]
     found.reads["pulses"] = reads = pd.concat(parts, ignore_index=True)
     ramps = ramp_table(reads)
     found.tables["ramps"] = figures = ramp_figures(ramps)
@@ -210,7 +212,7 @@ def add_endurance(found: Characterisation, sources: list[Source], are_devices: b
     if retries := reads.duplicated(["device", "cycle", "is_on"]).sum():
         found.lines.append(f"{retries:,} reads repeat a state, as after a retry. The last of each counts.")
     found.lines += [
-        *spread_in_words(spread),
+        *spread_in_words(cycles),
         f"The on/off ratio goes from {low['first'] / high['first']:.3g} to {low['last'] / high['last']:.3g}.",
         "A neuron made of this device would have the noisier state's spread on each inference.",
     ]
@@ -223,7 +225,11 @@ def add_endurance(found: Characterisation, sources: list[Source], are_devices: b
 
 
 def add_drift(found: Characterisation, sources: list[Source]) -> None:
-    found.reads["drift"] = reads = found.read(sources, are_devices=True)
+    reads = found.read(sources, are_devices=True)
+    pulses = (reads.voltage.fillna(0) != 0).groupby(reads.run).cumsum()
+    found.reads["drift"] = reads = reads[pulses == pulses.groupby(reads.run).transform("max")]
+    if earlier := len(pulses) - len(reads):
+        found.lines.append(f"Reads before a cell's last pulse are left out: {earlier}.")
     with sources[0].named_in_errors():
         found.tables["drift"] = table = drift_table(reads)
     # One law serves all cells, and the conductive ones carry the current.

@@ -37,13 +37,22 @@ def frame_block(frame: pd.DataFrame, name: str = "", above: str = "") -> Block:
 def _load(path: Path) -> Any:
     try:
         is_json = path.suffix.lower() == ".json"
-        return json.loads(path.read_bytes()) if is_json else scipy.io.loadmat(path, simplify_cells=True)
+        return (
+            json.loads(path.read_bytes(), object_hook=_unindexed)
+            if is_json
+            else scipy.io.loadmat(path, simplify_cells=True)
+        )
     except json.JSONDecodeError as error:
         raise ValueError(f"it is not valid JSON. {error}.") from error
     except (NotImplementedError, scipy.io.matlab.MatReadError) as error:
         raise ValueError(
             "it is damaged, or in MATLAB's format 7.3. Save it with save(..., '-v7')."
         ) from error
+
+
+def _unindexed(members: dict[str, Any]) -> Any:
+    """pandas writes a column as an object whose keys count the rows."""
+    return list(members.values()) if list(members) == list(map(str, range(len(members)))) else members
 
 
 def _blocks(name: str, node: Any, above: str = "") -> Iterator[Block]:

@@ -112,9 +112,9 @@ class Block:
         return ", ".join(shown) + (", ..." if len(self.channels) > 12 else "")
 
     def setting(self, name: str) -> str:
-        """What the lines above give for a setting whose name matches this pattern."""
-        found = re.search(rf"(?im)\b(?:{name})\b(?: ?\(\w*\))?[ \t,;:=]+(.+)", self.above)
-        return found[1].strip() if found else ""
+        """What the lines above give for a setting whose name matches this pattern, with any unit."""
+        found = re.search(rf"(?im)\b(?:{name})\b(?: ?[(\[](\w*)[)\]])?[ \t,;:=]+(.+)", self.above)
+        return f"{found[2].strip(' ,')} {found[1] or ''}".strip() if found else ""
 
     def turned(self, names: Channel | None = None) -> Self:
         """With a column for each row, named by that row's cell in `names`."""

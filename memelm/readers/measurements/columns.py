@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from memelm.readers.measurements.blocks import Block, Channel
-from memelm.readers.text.times import seconds, time_format
+from memelm.readers.text.times import DURATION, seconds, time_format
 
 Keys = str | int | Sequence[str | int] | None
 
@@ -26,20 +27,35 @@ _NUMBER = r"([ _]?(id|index|idx|name|number|num|no\.?|#))?"
 _WRITE = r"(pulse|write|prog\w*)"
 _ROLES = {
     "cell": rf"(cell|device|dev|dut){_NUMBER}|(cell[ _]?)?addr(ess)?",
+    "address": rf"row|col(umn)?|(word|bit)[ _]?line|sample{_NUMBER}",
+    "width": r"(pulse[ _]?)?width|pw",
     "cycle": rf"cycle{_NUMBER}",
     "run": rf"(run|sweep|loop|ramp|segment|repeat|iteration){_NUMBER}",
     "level": r"(target[ _]?)?level|target([ _]?(g|r|conductance|resistance))?|state",
-    "high": r"(r[ _]?)?hrs.*|r[ _]?(off|high).*",
-    "low": r"(r[ _]?)?lrs.*|r[ _]?(on|low).*",
+    "high": r"([rg][ _]?)?hrs.*|[rg][ _]?(off|reset).*|r[ _]?high.*",
+    "low": r"([rg][ _]?)?lrs.*|[rg][ _]?(on|set).*|r[ _]?low.*",
     "amplitude": rf"(pulse[ _]?)?(amplitude|height)|{_WRITE}[ _]?(v|volt\w*)|v[ _]?{_WRITE}",
     "read_voltage": r"read[ _]?(v|at|bias|volt\w*)|v[ _]?read",
     "counter": rf"(pulses?|cycles?|index|n|step|item|point|#){_NUMBER}",
 }
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _SETTINGS = {"compliance", "limit", "range", "density", "step", "delay", "log", "ln", "sqrt", "std", "error"}
-_SETTINGS |= {"width", "duration"}
+_SETTINGS |= {"width", "duration", "min", "max", "err", "target", "prev", "before", "delta", "ratio"}
 _SEQUENCES = {"hrs", "lrs", "set", "reset", "forward", "reverse", "backward", "fwd", "rev", "up", "down"}
-_SEQUENCES |= {"cycle", "sweep", "loop", "run"}
+_SEQUENCES |= {
+    "cycle",
+    "sweep",
+    "loop",
+    "run",
+    "ltp",
+    "ltd",
+    "potentiation",
+    "depression",
+    "st",
+    "nd",
+    "rd",
+    "th",
+}
 _MOST_TERMINALS = 3  # more numbered columns than this were not read at once
 
 
@@ -63,7 +79,26 @@ def with_role(block: Block, role: str, key: Keys = None) -> list[Channel]:
         return named(block, key)
     if role in UNITS:
         return [c for c in block.channels if (c in block.columns or c.unreadable) and quantity(c) == role]
-    return [column for column in block.channels if re.fullmatch(_ROLES[role], column.name, re.IGNORECASE)]
+    plain = [c for c in block.channels if c.unit or "/" not in c.header]  # HRS/LRS is neither state
+    found = [column for column in plain if re.fullmatch(_ROLES[role], column.name, re.IGNORECASE)]
+    if role == "cell":
+        return found or [column for column in with_role(block, "address") if not counts_rows(column)]
+    return found
+
+
+def device_labels(columns: list[Channel], beside: Channel) -> np.ndarray | None:
+    """Each row's device. Columns of different names, such as a row and a column, are parts of one address."""
+    names = dict.fromkeys(column.name or column.number for column in columns)
+    parts = [nearest([c for c in columns if name in (c.name, c.number)], beside) for name in names]
+    filled = [
+        pd.Series(part.labels).replace("", np.nan).ffill().bfill() for part in parts if part
+    ]  # it holds until the next
+    if not filled:
+        return None
+    codes, addresses = pd.MultiIndex.from_arrays(filled).factorize()
+    return np.array([" ".join(str(part).removesuffix(".0") for part in each) for each in addresses], object)[
+        codes
+    ]
 
 
 def nearest(columns: list[Channel], beside: Channel) -> Channel | None:
@@ -73,26 +108,27 @@ def nearest(columns: list[Channel], beside: Channel) -> Channel | None:
 
 
 def clocks(block: Block, key: Keys) -> list[Channel]:
-    """The columns of time, with dates and times of day as seconds."""
-    found = []
-    for column in named(block, key) or [c for c in block.channels if quantity(c) == "time"]:
-        if (
-            column not in block.columns
-            and column.text is not None
-            and (form := time_format(column.labels.tolist()))
-        ):
-            column = Channel(
-                column.number, column.header, np.asarray(seconds(column.labels.tolist(), form)), "s"
-            )
-        if key is not None or _span(column) > 0:
-            found.append(column)
-    return found
+    """The columns of time. Dates and times of day become seconds, and add up if they stand apart."""
+    columns = named(block, key) or [c for c in block.channels if quantity(c) == "time"]
+    texts = {c: c.labels.tolist() for c in columns if c not in block.columns and c.text is not None}
+    forms = {column: form for column in texts if (form := time_format(texts[column]))}
+    stamps = {column: np.asarray(seconds(texts[column], form)) for column, form in forms.items()}
+    if len(forms) == 2 and list(forms.values()).count(DURATION) == 1:
+        stamps = dict.fromkeys(stamps, np.sum(list(stamps.values()), axis=0))
+    found = [Channel(c.number, c.header, stamps[c], "s") if c in stamps else c for c in columns]
+    return found if key is not None else [column for column in found if _runs_on(column.values)]
+
+
+def _runs_on(values: np.ndarray) -> bool:
+    """Unlike a temperature T, a clock keeps going one way."""
+    steps = np.sign(np.diff(values[~np.isnan(values)]))
+    return abs(steps.sum()) > 0.6 * abs(steps).sum()
 
 
 def quantity(column: Channel) -> str | None:
     """What a column measures: by its unit if it has a known one, or else by its name."""
     words = _words(column)
-    if _SETTINGS.intersection(words):
+    if _SETTINGS.intersection(words) or re.fullmatch("[dΔ][GRI]", column.name):
         return None
     if column.unit is not None and not (column.unit == "S" and "time" in words):
         return next(name for name, unit in UNITS.items() if unit == column.unit)
@@ -177,6 +213,7 @@ def _tag(column: Channel) -> list[str]:
     whole = r"volt(age)?s?|curr(ent)?s?|time|abs|[tuvi]"
     short = [word for word in _words(column) if not re.fullmatch(whole, word)]
     symbol = re.compile(f"{_SYMBOLS['voltage'].pattern}|{_SYMBOLS['current'].pattern}")
+    short = [re.sub("^g(?=up$|down$)", "", word) for word in short]
     return [re.sub("^[vi]|[vi]$", "", word, count=1) if symbol.fullmatch(word) else word for word in short]
 
 

@@ -8,6 +8,7 @@ from memelm.readers.measurements.columns import counts_rows, quantity
 from memelm.readers.measurements.source import Source
 from memelm.readers.text.units import parse_unit
 
+_HIGHEST_READ = 1.0  # V. A steady voltage above this may be a gate's or a lamp's, so it must be stated
 # A column with no unit is in SI if its median is one that a cell could have.
 _SI_IF_WITHIN = {"conductance": ("S", 0, 0.02), "resistance": ("ohm", 300, np.inf), "current": ("A", 0, 0.02)}
 
@@ -43,7 +44,9 @@ def among_pulses(
     if volts is None and size.any():
         used = size > 0.01 * size.max()
         lowest = np.percentile(size[used], 5)
-        volts = lowest if lowest < size.max() / 2 or np.ptp(applied[used]) < 0.2 * lowest else None
+        is_apart = lowest < size.max() / 2 or np.ptp(applied[used]) < 0.2 * lowest
+        is_a_level = np.isclose(size[used], lowest, rtol=0.05, atol=0).mean() > 0.2
+        volts = lowest if is_apart and is_a_level and lowest <= _HIGHEST_READ else None
     is_read = np.isclose(size, abs(volts or np.nan), rtol=0.2, atol=0)
     if not is_read.any():
         return reads.assign(
@@ -55,11 +58,18 @@ def among_pulses(
             f"The {is_read.sum():,} rows at {size[is_read].mean():.3g} V are reads, and the other "
             f"{np.sum(~is_read):,} are pulses or rests."
         )
-    if not (is_pulse := size > size[is_read].max()).any():
-        return reads[is_read]
-    reads["voltage"] = pd.Series(np.where(is_pulse, applied, np.nan)).ffill()
-    after_each = reads[is_read].groupby(np.cumsum(is_pulse)[is_read])
-    return after_each.head(1).assign(conductance=after_each.conductance.mean().to_numpy())
+    if (is_pulse := size > size[is_read].max()).any():
+        heights = pd.Series(np.where(is_pulse, applied, np.nan)).ffill()[is_read]
+        reads["voltage"] = heights * (np.diff(np.cumsum(is_pulse)[is_read], prepend=0) > 0)
+    return reads[is_read]
+
+
+def after_each_pulse(reads: pd.DataFrame) -> pd.DataFrame:
+    """Rows at 0 V are further reads after the pulse before them, and are averaged with it."""
+    if not (reads.voltage.fillna(0) != 0).any():
+        return reads
+    each = reads.groupby(np.cumsum(reads.voltage != 0))
+    return each.head(1).assign(conductance=each.conductance.mean().to_numpy())
 
 
 def _unit(source: Source, column: Channel) -> tuple[str, float]:

@@ -90,7 +90,7 @@ def text_grids(path: Path) -> list[Grid]:
         raise ValueError("it is not UTF-8 text. Save it as CSV in UTF-8, or as a workbook.")
     lines = pc.split_pattern(pa.array([text]), "\n").flatten()
     if "\nDataValue" in text:  # a Keysight B1500 tags every line
-        lines = pc.replace_substring_regex(lines, r"^Data(Name|Value) *[,;\t]", "")
+        lines = pc.replace_substring_regex(lines, r"^(DataName|DataValue|Units) *[,;\t]", "")
     readings = lines.filter(pc.match_substring_regex(lines, r'\d[^\pL]*$|\d"?[\t;,| ].*\d'))
     sample = readings.take(np.arange(0, len(readings), len(readings) // _SAMPLE + 1)).to_pylist()
     separator = find_separator(sample)

@@ -59,7 +59,8 @@ def _data_rows(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
     leading = np.where(first < grid.starts + grid.lengths, np.r_[grid.kind, GAP][first], GAP)
     is_whole = grid.lengths >= min(2, np.median(grid.lengths[is_sure]))
     is_named = (leading == WORD) | ((leading == FAILED) & (numbers == 0))
-    is_named &= ~((numbers >= max(2, is_usual.sum() - 1)) & np.r_[is_sure[1:], False])  # one garbled cell
+    is_like_next = np.r_[is_sure[1:] & (grid.lengths[:-1] == grid.lengths[1:]), False]
+    is_named &= ~(is_like_next & (numbers >= max(2, is_usual.sum() - 1)))  # one garbled cell
     return is_sure, is_whole & ~is_named & ((leading != GAP) | (layouts & ~layout == 0))
 
 

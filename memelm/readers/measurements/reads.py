@@ -12,18 +12,19 @@ from memelm.readers.measurements.columns import (
     are_repeats,
     clocks,
     counts_rows,
+    device_labels,
     either,
     named,
     nearest,
     quantity,
     with_role,
 )
-from memelm.readers.measurements.conductance import among_pulses, siemens
+from memelm.readers.measurements.conductance import after_each_pulse, among_pulses, siemens
 from memelm.readers.measurements.source import Source, device_of, of_rows
 from memelm.readers.text.units import parse_quantity
 
 _READINGS = ("conductance", "resistance", "current")  # in order of preference, where a file has several
-_ROLES = ("level", "cell", "amplitude", "read_voltage", "voltage", "cycle", "run", "counter")
+_ROLES = ("level", "cell", "amplitude", "read_voltage", "voltage", "cycle", "run", "counter", "width")
 
 
 def kind_of(source: Source) -> str:
@@ -50,7 +51,7 @@ def read_table(source: Source) -> pd.DataFrame:
         runs: list[pd.DataFrame] = []
         device = ""
         for block in _tables(source):
-            device = device_of(block) or device
+            device = device_of(source, block) or device
             runs += _Reads(source, block, device).runs()
         table = pd.concat([run.assign(run=number) for number, run in enumerate(runs)], ignore_index=True)
         if formula := source.settings.get("level_of_row"):
@@ -119,10 +120,18 @@ class _Reads:
             counter = nearest(
                 [c for c in self.roles["run"] + self.roles["cycle"] if not counts_rows(c)], column
             )
-            keys = ["device"] + (
-                [counter.labels[reads.index]] if counter and self.source.kind != "endurance" else []
-            )
-            yield from (run for _, run in reads.groupby(keys, sort=False, dropna=False))
+            number = pd.Series(counter.labels if counter else 0, range(len(self.block)))[reads.index]
+            if self.source.kind == "endurance":
+                yield reads.loc[number.sort_values(kind="stable").index] if _is_by_state(reads) else reads
+            elif self.source.kind == "retention":
+                yield from (
+                    run for _, run in reads.groupby(["device", "level", number], sort=False, dropna=False)
+                )
+            else:
+                yield from (
+                    after_each_pulse(run)
+                    for _, run in reads.groupby(["device", number], sort=False, dropna=False)
+                )
 
     def _device_of(self, column: Channel) -> str:
         """The name of a column's device, if columns side by side are devices."""
@@ -169,42 +178,64 @@ class _Reads:
         return list(zip(high, low, strict=True))
 
     def _readings(self) -> list[Channel]:
-        rest = [column for column in self._rest() if not counts_rows(column)] or self._rest()
+        rest = self._rest()
         if not (rest or self.key):
             raise ValueError(f"None of its columns holds reads: {self.block.listing()}.")
+        rest = [column for column in rest if not (counts_rows(column) or _is_even(column))] or rest
         if self.level_per_column:
             return rest
         by_quantity = ([column for column in rest if quantity(column) == name] for name in _READINGS)
         found = named(self.block, self.key) or next(filter(None, by_quantity), rest)
         is_a_log = any(len(self.roles[role]) == 1 for role in ("cell", "amplitude", "level"))
+        is_unnamed = not any(map(quantity, found))
+        are_alike = self.is_turned or (not is_a_log if is_unnamed else are_repeats(found))
         if len(found) > 1 and (
-            self.row_per_cell or (is_a_log and not (found[0].header and are_repeats(found)))
+            self.row_per_cell or not (are_alike or "side_by_side" in self.source.settings)
         ):
-            raise ValueError(f"The reads may be {either(found)}. Say which column holds them with column=.")
+            others = "" if self.row_per_cell else " If all do, add side_by_side=devices or cycles."
+            raise ValueError(
+                f"The reads may be {either(found)}. Say which column holds them with column=.{others}"
+            )
         return found
 
     def _reads(self, column: Channel, device: str) -> pd.DataFrame:
         near = {
-            role: nearest([c for c in columns if c is not column], column)
-            for role, columns in self.roles.items()
+            role: nearest([c for c in found if c is not column], column) for role, found in self.roles.items()
         }
-        reads = pd.DataFrame(index=range(len(self.block))).assign(
-            device=near["cell"].labels if near["cell"] else f"{self.device} {device}".strip(),
-            time=self.source.in_si(near["time"], "time") if near["time"] else np.nan,
-            voltage=near["amplitude"].readings if near["amplitude"] else np.nan,
-            level=near["level"].labels
-            if near["level"]
-            else column.number
-            if self.level_per_column
-            else np.nan,
-        )
+        labels = device_labels(self.roles["cell"], column)
+        reads = pd.DataFrame(np.nan, range(len(self.block)), ["time", "voltage", "level"])
+        reads["device"] = f"{self.device} {device}".strip() if labels is None else labels
+        if near["time"]:
+            reads["time"] = self.source.in_si(near["time"], "time")
+        if near["level"] or self.level_per_column:
+            reads["level"] = near["level"].labels if near["level"] else column.number
+        if near["amplitude"]:  # a pulse of no width is a read alone
+            reads["voltage"] = near["amplitude"].readings * (
+                near["width"].values != 0 if near["width"] else 1
+            )
         if near["read_voltage"]:
             applied = self.source.in_si(near["read_voltage"], "voltage")
             return reads.assign(conductance=siemens(self.source, column, np.where(applied, applied, np.nan)))
         stated = self.block.setting(r"read[ _]?volt\w*|v[ _]?read")
         volts = self.source.quantity("read_voltage", "V") or (parse_quantity(stated, bare="V") or (None,))[0]
-        if other := nearest(
+        other = nearest(
             [c for c in self.roles["voltage"] if c not in (column, *self.roles["amplitude"])], column
-        ):
+        )
+        if other and not re.search("(?i)set|form", other.name):  # V_set is a result
             return among_pulses(self.source, reads, column, self.source.in_si(other, "voltage"), volts)
         return reads.assign(conductance=siemens(self.source, column, volts))
+
+
+def _is_even(column: Channel) -> bool:
+    """Whether it steps as evenly as only a clock or a setting does."""
+    return len(column.values) > 3 and np.allclose(
+        np.diff(column.values), column.values[1] - column.values[0], 1e-6, 0
+    )
+
+
+def _is_by_state(reads: pd.DataFrame) -> bool:
+    """Whether a device's reads of one state all come before those of the other."""
+    return (
+        reads.level.nunique() == 2
+        and (reads.level != reads.level.shift()).sum() <= 2 * reads.device.nunique()
+    )

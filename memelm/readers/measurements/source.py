@@ -130,10 +130,12 @@ class Source:
         return values
 
 
-def device_of(block: Block) -> str:
+def device_of(source: Source, block: Block) -> str:
     """The device that a block's sheet or labels name, if they name one."""
     labelled = re.search(rf"(?im)^[#% ]*{DEVICE}[ _#,:=]+([\w.-]+)[, ]*$", block.above)
-    sheet = re.search(rf"(?i){DEVICE}[ _#-]*[a-z]?\d+", block.sheet)
+    if source.settings.get("side_by_side") == "devices" and block.sheet:
+        return block.sheet
+    sheet = re.search(rf"(?i){DEVICE}[ _#-]*[a-z]?\d+|^d\d+\b|^r\d+_?c\d+", block.sheet)
     return block.setting("TestTarget") or (labelled[2] if labelled else sheet[0] if sheet else "")
 
 

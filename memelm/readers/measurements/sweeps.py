@@ -14,6 +14,7 @@ from memelm.readers.measurements.columns import (
     NoColumns,
     are_devices,
     clocks,
+    device_labels,
     nearest,
     sweep_columns,
     with_role,
@@ -25,6 +26,7 @@ MIN_POINTS = 8
 _NUMBERED = re.compile(
     r"(?i)(?<![a-z])(?:run|cycle|sweep|loop|segment|iteration(?:index)?|test)[ _#:,=.]*(\d+)"
 )
+_RECORDED = "RecordTime|Last Executed|(?:start |test )?(?:date|time)(?:[ /]?time| ?stamp)?"
 _DEVICE_VOLTS, _DEVICE_AMPS = (0.05, 60), 0.02  # within which unnamed columns explain themselves
 
 
@@ -65,55 +67,48 @@ def sweep_table(sources: Sequence[Source]) -> pd.DataFrame:
 
 
 def _runs(source: Source) -> Iterator[_Run]:
-    lost, device = 0, ""
+    device, lost, settings = "", 0, source.settings
     for block, pairs in _sweeps(source):
-        device = device_of(block) or device
-        side_by_side = source.settings.get("side_by_side") or (
-            "devices" if are_devices([i for _, i in pairs]) else "cycles"
-        )
-        if len(pairs) > 1:
-            source.notes.append(
-                f"{len(pairs)} sweeps side by side are taken as {side_by_side}; see --side-by-side."
-            )
-        recorded = block.setting(
-            "RecordTime|Last Executed|(?:start |test )?(?:date|time)(?:[ /]?time| ?stamp)?"
-        )
-        times, cells = (
-            clocks(block, source.settings.get("time")),
-            with_role(block, "cell", source.settings.get("cell")),
-        )
-        cycles, counts = with_role(block, "cycle"), with_role(block, "run")
+        device = device_of(source, block) or device
+        usual = "devices" if are_devices([amps for _, amps in pairs]) else "cycles"
+        beside = settings.get("side_by_side", usual) if len(pairs) > 1 else None
+        source.notes += [
+            f"{len(pairs)} sweeps side by side are taken as {beside}; see --side-by-side."
+        ] * bool(beside)
+        times, cells = clocks(block, settings.get("time")), with_role(block, "cell", settings.get("cell"))
+        cycles, counters = with_role(block, "cycle"), with_role(block, "run")
         for place, (volts, amps) in enumerate(pairs, 1):
             points = _points(source, volts, amps, nearest(times, volts), nearest(cycles, volts))
-            is_read = np.isfinite(points["voltage"] + points["current"])
-            last = (
-                len(block) if len(pairs) == 1 else np.flatnonzero(np.r_[True, is_read])[-1]
-            )  # others run on
-            lost += np.sum(~is_read[:last])
-            is_device = len(pairs) > 1 and side_by_side == "devices"
+            rows = np.flatnonzero(np.isfinite(points["voltage"] + points["current"]))
+            lost += (rows.max(initial=-1) + 1 if beside else len(block)) - len(rows)  # others may be longer
+            labels, counter = device_labels(cells, volts), nearest(cycles or counters, volts)
+            keys = pd.DataFrame(index=range(len(block))).assign(
+                device=labels
+                if labels is not None
+                else f"{device} {place}".strip()
+                if beside == "devices"
+                else device,
+                number=pd.Series(counter.values).ffill().fillna(0) if counter else 0,
+            )
             numbers = tuple(map(int, _NUMBERED.findall(f"{block.sheet} {amps.caption or block.above}")))
-            keys = {"device": nearest(cells, volts), "number": nearest(cycles or counts, volts)}
-            for key, rows in _groups({k: c.labels[is_read] for k, c in keys.items() if c}, is_read):
-                own = str(key.get("device", f"{device} {place}" if is_device else device)).removesuffix(".0")
-                counted_in_column = (int(key["number"]),) if isinstance(key.get("number"), float) else ()
-                chosen = {name: values[rows] for name, values in points.items()}
-                if np.mean(np.diff(chosen["time"]) < 0) > 0.8:  # the newest reading comes first
-                    chosen = {name: values[::-1] for name, values in chosen.items()}
-                chosen["current"] = _signed(chosen["voltage"], chosen["current"], source.notes)
-                yield _Run(own.strip(), chosen, recorded, numbers + counted_in_column)
+            for (name, number), own in keys.iloc[rows].groupby(["device", "number"], sort=False):
+                run = _tidied({key: values[own.index] for key, values in points.items()}, source.notes)
+                yield _Run(name, run, block.setting(_RECORDED), numbers + (number,) * bool(counter))
     if lost:
         source.notes.append(f"Rows without a reading were left out: {lost}.")
 
 
-def _groups(labels: dict[str, np.ndarray], is_read: np.ndarray) -> Iterator[tuple[dict, np.ndarray]]:
-    """The rows of each device and run. A label holds until the next."""
-    rows = np.flatnonzero(is_read)
-    if not labels:
-        yield from [({}, rows)] * bool(rows.size)
-        return
-    keys = pd.DataFrame(labels).replace("", np.nan).ffill().bfill().fillna("")
-    for group in sorted(keys.groupby(list(labels), sort=False).indices.values(), key=lambda group: group[0]):
-        yield keys.iloc[group[0]].to_dict(), rows[group]
+def _tidied(points: dict[str, np.ndarray], notes: list[str]) -> dict[str, np.ndarray]:
+    """In the order measured, with signed currents, and without the rests of a pulsed sweep."""
+    rows = np.arange(len(points["applied"]))[
+        :: -1 if np.mean(np.diff(points["time"], prepend=np.nan) < 0) > 0.7 else 1
+    ]
+    is_rest = points["applied"][rows] == 0
+    if np.diff(is_rest).sum() > max(0.5 * len(rows), MIN_POINTS):
+        notes.append("The sweep is pulsed, so its rests at 0 V were left out.")
+        rows = rows[~is_rest]
+    points = {key: values[rows] for key, values in points.items()}
+    return points | {"current": _signed(points["voltage"], points["current"], notes)}
 
 
 def _sweeps(source: Source) -> list[tuple[Block, list[tuple[Channel, Channel]]]]:
@@ -203,9 +198,13 @@ def _signed(voltage: np.ndarray, current: np.ndarray, notes: list[str]) -> np.nd
     """Current that flows with the voltage, as it does in any passive device."""
     against = voltage * current < 0
     far = voltage < 0.2 * voltage.min(initial=0)
-    if far.any() and (current >= 0).all() and -voltage.min() > 0.02 * voltage.max():
+    if (
+        far.any()
+        and (current[far | (voltage > 0.2 * voltage.max())] > 0).all()
+        and -voltage.min() > 0.02 * voltage.max()
+    ):
         notes.append("The current is unsigned, so it was given the sign of the voltage.")
-        return np.where(voltage < 0, -current, current)
+        return np.where(voltage < 0, -abs(current), current)
     if abs(voltage * current)[against].sum() > 0.9 * abs(voltage * current).sum():
         notes.append("The current runs against the voltage, as at the other terminal, so it was negated.")
         return -current

@@ -15,6 +15,7 @@ _SPELLINGS = {
     "ohm": "Ω|ohms?",
     "S": "(?-i:S)|siemens",
 }
+_LONG_TIMES = {"min": 60.0, "minute": 60.0, "h": 3600.0, "hr": 3600.0, "hour": 3600.0, "day": 86400.0}
 _UNIT = re.compile(
     f"(?P<prefix>{'|'.join(_PREFIXES)})"
     f"(?i:(?:{'|'.join(f'(?P<{unit}>{words})' for unit, words in _SPELLINGS.items())})(?: ?dc)?)"
@@ -28,8 +29,8 @@ _QUANTITY = re.compile(r"(.*\d\.?)\s*(\D*)")
 def parse_unit(text: str) -> tuple[str, float] | None:
     """The SI unit (V, A, s, ohm or S) and the factor to it: "mA" gives ("A", 1e-3). None if it is no unit."""
     text = unicodedata.normalize("NFKC", text.replace(r"\g(m)", "u")).strip(" ()[]{}")  # Origin's micro
-    if text in ("min", "h"):
-        return "s", {"min": 60.0, "h": 3600.0}[text]
+    if seconds := _LONG_TIMES.get((text[:1].lower() + text[1:]).removesuffix("s")):  # HRS is a state
+        return "s", seconds
     match = _UNIT.fullmatch(text)
     if match is None:
         return None
@@ -47,7 +48,10 @@ def split_unit(header: str) -> tuple[str, str]:
     if match := _SUFFIXED.fullmatch(header):
         name, joint, unit = match.groups()
         # One letter after a space or an underscore is more often a terminal or a symbol, as in V_S.
-        if parse_unit(unit) and (len(unit) > 1 or joint.strip() in ("in", "/", ",")):
+        is_clear = len(unit) > 1 or joint.strip() in ("in", "/", ",") or name.lower() == "time"
+        if (
+            parse_unit(unit) and is_clear and (unit != "min" or name.lower().endswith(("t", "time")))
+        ):  # not R_min
             return name, unit
         if "/" in joint or joint.strip() == "in":
             return name, unit

@@ -141,6 +141,7 @@ def test_retries_do_not_count_as_cycles(seed, is_labelled, n_devices):
     reads = pd.DataFrame({"conductance": np.exp(logs.ravel()), "state": ["HRS", "LRS"] * 60 * n_devices})
     reads["device"] = np.repeat([f"R{n}C1" for n in range(n_devices)], 120)
     log = reads.loc[reads.index.repeat(1 + (random.random(len(reads)) < 0.15))]
+    log.loc[log.index.duplicated(keep="last"), "conductance"] *= 1.3  # a pulse that fell short
     spread = characterise(log if is_labelled else log.drop(columns="state"), "endurance").tables["endurance"]
     assert (spread.cells.tolist(), spread.cycles.tolist()) == ([n_devices] * 2, [60, 60])
     assert spread.cycle_sigma.to_numpy() == pytest.approx(logs.var(axis=1, ddof=1).mean(axis=0) ** 0.5)
@@ -167,3 +168,66 @@ def test_a_cell_that_gains_conductance_gives_the_design_no_drift():
     )
     assert found.tables["drift"].exponent[0] == pytest.approx(-0.05, rel=0.02)
     assert found.design.device.drift is None
+
+
+def with_other_columns(reads):
+    return reads.assign(G_target=1e-4, G_prev=reads.G.shift(), dG=reads.G.diff(), T=300 + reads.G * 1e4)
+
+
+def with_reads_of_no_width(reads):
+    twice = reads.loc[reads.index.repeat(2)].assign(Amplitude=heights(train(2, 3)).repeat(2), Width=1e-6)
+    return twice.assign(Amplitude=twice.Amplitude.where(np.arange(160) % 2 == 0, 0.5), Width=[1e-6, 0] * 80)
+
+
+@pytest.mark.parametrize("log", [with_other_columns, with_reads_of_no_width])
+def test_what_a_log_holds_besides_its_reads_is_no_ramp(log):
+    reads = characterise(log(pd.DataFrame({"G": train(2, 3).ravel()})), "pulses").reads["pulses"]
+    np.testing.assert_allclose(reads.conductance, train(2, 3).ravel())
+    assert reads.ramp.nunique() == 2
+
+
+def test_columns_that_may_each_be_the_read_are_refused_with_options_that_work():
+    table = pd.DataFrame({"Ig (A)": 1e-9 * train(1, 1).ravel(), "Id (A)": 0.1 * train(2, 3).ravel()})
+    with pytest.raises(ValueError, match=r"column=.*side_by_side="):
+        characterise(table, "pulses:read_voltage=0.1")
+    assert characterise(table, "pulses:read_voltage=0.1,column=Id").tables["ramps"].nu[
+        "set"
+    ] == pytest.approx(2, abs=0.06)
+    assert (
+        characterise(table, "pulses:read_voltage=0.1,side_by_side=devices").reads["pulses"].device.nunique()
+        == 2
+    )
+
+
+def test_files_are_devices_unless_they_are_joined():
+    files = [pd.DataFrame({"conductance": gain * train(2, 3).ravel()}) for gain in (1, 3)]
+    assert [
+        characterise(files, "pulses", join=j).reads["pulses"].device.nunique() for j in (False, True)
+    ] == [2, 1]
+
+
+def test_an_address_has_two_parts_and_a_worn_cell_counts_while_it_worked():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"Wordline": np.repeat([1, 1, 2], 100), "Bitline": np.repeat([1, 2, 1], 100)})
+    table = table.assign(
+        HRS=random.lognormal(12, 0.3, 300), LRS=random.lognormal(8, 0.1, 300), Vset=random.normal(1, 0.3, 300)
+    )
+    table.loc[240:, "HRS"] = 1.05 * table.LRS
+    found = characterise(table, "endurance")
+    assert found.tables["endurance"].cells.tolist() == [3, 3]
+    assert found.tables["endurance"]["median"].iloc[0] == pytest.approx(np.median(1 / table.HRS[:240]))
+    assert any("wore out, are left out: 60" in line for line in found.lines)
+
+
+def test_a_trace_has_the_right_clock_and_starts_at_its_pulse():
+    hours = np.arange(-1, 60)
+    stamps = pd.Timestamp("2025-03-01 20:00") + pd.to_timedelta(hours, "h")
+    table = pd.DataFrame({"V": 0.2, "R": 1e4 * (1 + hours.clip(0) / 2) ** 0.05, "T": 85 + np.sin(hours)})
+    table = pd.concat([table[:1].assign(R=1e6), table[:1].assign(V=2.0), table[1:]])
+    for clock in (
+        {"time_h": hours},
+        {"Date": stamps.strftime("%Y-%m-%d"), "Time": stamps.strftime("%H:%M:%S")},
+    ):
+        log = table.assign(**{name: np.asarray(values)[table.index] for name, values in clock.items()})
+        law = characterise(log, "retention").tables["drift"].iloc[0]
+        assert (law.exponent, law.onset, law.age) == pytest.approx((0.05, 7200, 59 * 3600), rel=1e-3)

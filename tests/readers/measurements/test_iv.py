@@ -28,6 +28,7 @@ LAYOUTS = {
     + "".join(f"{t} s,{v * 1e3:g}mV,{i * 1e6:g} uA\n" for t, v, i in zip(T, V, AMPS, strict=True)),
     "along rows": "".join(f"{name},{rows(*np.c_[values])}" for name, values in (("V", V), ("I", AMPS))),
     "quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in ["V,I", *rows(V, AMPS).split()]),
+    "unsigned, with an offset": "V,I\n" + rows(V, abs(AMPS) - 1e-13),
     "plain": "V,I\n" + rows(V, AMPS),
     "any order": "Current (mA),Time (ms),Voltage (mV)\n" + rows(AMPS * 1e3, T * 1e3, V * 1e3),
     "capitals": "TIME (S),VOLTAGE (MV),CURRENT (UA)\n" + rows(T, V * 1e3, AMPS * 1e6),
