@@ -9,27 +9,25 @@ the mean current gives it. The network is solved again only when the cells have 
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
 
 from memelm.core.arrays import Array, Values
 from memelm.devices.dynamic.integrate import (
-    Piece,
     device_voltage,
     position_rate,
     to_position,
     to_state,
-    traverse,
 )
 from memelm.hardware.programming.current_limited import CurrentLimitedCells
 from memelm.hardware.programming.write_verify import Drive, DynamicCells, locking_margin
 from memelm.hardware.writing.access import Transistor
 from memelm.hardware.writing.network import Field, Network, Solution
+from memelm.hardware.writing.quadrature import after_pulse
 from memelm.hardware.writing.schemes import Bias
 
 Controller = DynamicCells | CurrentLimitedCells
@@ -37,9 +35,6 @@ Controller = DynamicCells | CurrentLimitedCells
 _SMALL_VOLTS, _SMALL_AMPERES = 1e-4, 1e-9  # at which every cell is a resistor
 _LINEARITY = 1e-4  # by which a cell's current may depart from the last solution's, scaled
 _PRECISION = 3e-3  # of a Newton step, as a share of the pulse
-_TOLERANCE = 3e-5  # on the selected cell's state, per step
-# Radau's rule for a mean over the pulse, which passes over its first instant: the stretches, and the weights.
-_STRETCHES, _WEIGHTS = np.array([1 / 3, 2 / 3]), np.array([3 / 4, 1 / 4])
 
 
 class TileState(NamedTuple):
@@ -84,24 +79,18 @@ class SelectedCell:
         if isinstance(self.network.access, Transistor):
             r_source += self.network.access.r_on
 
-        def current_at(source: Array, state: Array) -> Values:
-            return device.current(
-                device_voltage(device, False, source, state, drive.compliance, r_source), state
-            )
+        def response(source: Array, states: Array) -> tuple[Values, Values]:
+            volts = device_voltage(device, False, source, states, drive.compliance, r_source)
+            return drive.width * speed * device.rate(volts, states), device.current(volts, states)
 
         expected = jax.tree.map(lambda field: drive.voltage * field, tile.per_volt)
-        current = current_at(self._port_voltage(expected), start)
+        _, current = response(self._port_voltage(expected), start)
         solved = self._corrected(tile.states, _added(expected, current, per_ampere), current, drive.voltage)
         open_circuit = _added(solved, -current, per_ampere)
         source = self._port_voltage(open_circuit)
-
-        def stretch(position: jax.Array, share: Array) -> tuple[jax.Array, Values]:
-            piece = Piece(source, source, share * drive.width * speed, drive.compliance, r_source)
-            position = traverse(False, (device, piece, position, _TOLERANCE))
-            return position, current_at(source, to_state(device, position))
-
-        end, currents = lax.scan(stretch, jnp.asarray(to_position(device, start)), _STRETCHES)
-        mean_current, margin = jnp.dot(_WEIGHTS, currents), locking_margin(device)
+        margin = locking_margin(device)
+        wall = jnp.where(source > 0, 1 - margin, margin)
+        end, mean_current = after_pulse(partial(response, source), start, wall)
         states = self._disturbed(
             tile.states, open_circuit.device + mean_current * per_ampere.device, drive.width
         )
@@ -109,7 +98,7 @@ class SelectedCell:
         # By reciprocity, the cell's current costs the drivers what it costs the Thevenin source.
         power = drive.voltage**2 * per_volt.power + source * mean_current
         return tile._replace(
-            states=states.at[self.place].set(to_state(device, end).clip(margin, 1 - margin)),
+            states=states.at[self.place].set(end),
             per_volt=per_volt,
             energy=tile.energy + power * drive.width,
             time=tile.time + drive.width,

@@ -7,10 +7,13 @@ import pytest
 import memelm
 from memelm import Design, DynamicArray, Transistor
 from memelm.core.arrays import float64
+from memelm.devices import Gap
+from memelm.devices.dynamic.integrate import advance, device_voltage
 from memelm.hardware.array.mapping import Pairs
 from memelm.hardware.array.tiles import TiledArray
 from memelm.hardware.keyed_random import seed_key
 from memelm.hardware.writing.in_place import InPlace
+from memelm.hardware.writing.quadrature import after_pulse
 
 TARGETS = np.random.default_rng(0).uniform(5e-6, 95e-6, (3, 5))  # the shape of test_dynamic_array.py
 OHMS = {"r_row": 150.0, "r_col": 250.0, "r_driver": 90.0, "r_sense": 60.0}
@@ -134,3 +137,19 @@ def test_cells_that_cannot_be_written_in_place_are_refused():
     design, array = Design(device={"write_verify": {"scheme": "half"}}), TiledArray(TARGETS, None, 3, 5)
     with pytest.raises(ValueError, match="Use smaller tiles"):
         InPlace.of(design, replace(array, tile_rows=512, tile_cols=512), Pairs())
+
+
+def test_the_quadrature_agrees_with_the_stepping_solver():
+    device, limits, random = Gap.sky130(), (100e-6, 5e-3), np.random.default_rng(0)
+    states, volts = random.uniform(0, 1, 50), random.choice([-1, 1], 50) * random.uniform(1, 2.4, 50)
+
+    def reached(start, source):
+        def response(states):
+            across = device_voltage(device, False, source, states, limits, 1400.0)
+            return 1e-6 * device.rate(across, states), device.current(across, states)
+
+        return after_pulse(response, start, 1.0 * (source > 0))[0]
+
+    expected = float64(advance)(device, False, states, volts, 1e-6, limits, 1400.0)
+    np.testing.assert_allclose(float64(jax.jit(jax.vmap(reached)))(states, volts), expected, atol=2e-4)
+    assert abs(expected - states).mean() > 0.1
