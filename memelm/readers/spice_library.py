@@ -103,12 +103,8 @@ def _expanded(path: Path, section: str | None, within: tuple, bytes_left: list[i
     bytes_left[0] -= path.stat().st_size + 100  # so that empty files run out too
     if bytes_left[0] < 0:
         raise ValueError(f"{name} takes the subcircuit past {MAX_BYTES:,} bytes. Include only what it uses.")
-    raw, within = path.read_bytes(), (*within, (path.resolve(), section))
-    encoding = "utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    try:
-        text = raw.decode(encoding)
-    except UnicodeDecodeError:
-        text = raw.decode("latin-1")  # as LTspice writes µ
+    # Comments may be in any encoding. A card that is not plain text is refused.
+    text, within = path.read_text("utf-8-sig", "replace"), (*within, (path.resolve(), section))
 
     current, sections = None, set()
     for card in _cards(text, name):
@@ -169,7 +165,7 @@ def _library(cards: Iterator[Card]) -> Library:
 def _check(card: Card) -> None:
     text, word = card.text.lower(), printable(card.word[:40])
     if odd := re.search(r"[^ -~]|[`\\$]", card.text):
-        raise card.refused(f"{odd[0]!r} has no place in a subcircuit.")
+        raise card.refused(f"{odd[0]!r} has no place in a subcircuit. Use plain ASCII, saved as UTF-8.")
     if word in (".inc", ".include", ".lib"):
         raise card.refused("text cannot include a file. Give the subcircuit as a file, or paste the rest in.")
     if word == ".model" and not _MODEL.match(text):

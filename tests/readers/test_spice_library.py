@@ -57,15 +57,16 @@ def test_no_odd_line_break_frees_a_command(gap):
     assert [card[:2] for card in "\n".join(cards).splitlines()] == ["* ", ".s", "R1", ".e"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])
-def test_includes_and_sections_are_put_in_place(tmp_path, encoding):
+def test_includes_and_sections_are_put_in_place(tmp_path):
     (tmp_path / "my kit").mkdir()
     (tmp_path / "my kit/corners.lib").write_text(
         ".lib ff\n.param c=2\n.endl\n.LIB TT\n.include 'more.inc'\n.endl tt\n"
     )
-    (tmp_path / "my kit/more.inc").write_text(".param c = 1µ $ farads\n", encoding=encoding, newline="\r\n")
+    (tmp_path / "my kit/more.inc").write_text(
+        ".param c = 1µ $ farads\n", encoding="utf-8-sig", newline="\r\n"
+    )
     (tmp_path / "top.cir").write_text(
-        f'*© its maker\n.lib "my kit/corners.lib" tt\n{PART}.end\n', encoding=encoding
+        f'*© its maker\n.lib "my kit/corners.lib" tt\n{PART}.end\n', encoding="utf-8-sig"
     )
     assert read_library(tmp_path / "top.cir") == f"* © its maker\n.param c=1u\n{PART}"
 

@@ -117,6 +117,7 @@ def _layer_netlist(layer: ChipLayer, voltages: np.ndarray, readout: ReadoutCircu
         f"{layer.n_features} features and a bias drive {layer.n_outputs} neurons through "
         f"{rows} x {cols} cells. Tiles: {len(parts)}. Input vectors: {count}, one per {clock.period:.3g} s.",
         _how_to_run(parts, count * (5 * clock.steps + 150), layer.n_outputs),
+        "An export also has check.cir, which prints the same values far sooner.",
         layer_prints(readout),
         "The path is in<i> -> cells -> col<j> -> transimpedance -> y<j> -> difference -> z<n> -> neuron "
         "-> h<n>. The amplifiers and the neuron's reset are behavioural; you may replace their subcircuits.",

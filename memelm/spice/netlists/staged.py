@@ -6,6 +6,7 @@ analysis, so each one is followed by a test that passes only if it ran to its en
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from hashlib import sha256
 
 import numpy as np
@@ -47,7 +48,7 @@ def staged_netlists(
     release = ["remcirc"] if layer.array.conductance.size > _MOST_CELLS_KEPT else []
     script = ["let k = 0", "let value = 0", *(f"let all_{name} = 0*vector({len(voltages)})" for name in kept)]
 
-    for t, tile in enumerate(parts):
+    for t, tile in enumerate(map(_with_access_in_cells, parts)):
         yield (stage := _stage(f"tile-{t}", dc_netlist([tile], voltages[:, tile.rows], fast=True)))
         script += ["", f"source {stage[0]}", *_sweep(stage[0], tile, len(voltages)), *release]
 
@@ -81,6 +82,14 @@ def staged_netlists(
         f"Not in this netlist: {left_out(layer, readout)}.",
     )
     yield "check.cir", "\n".join(["memelm check", "", header, ".control", *script, ".endc", _CLOSING])
+
+
+def _with_access_in_cells(tile: Tile) -> Tile:
+    """Two resistors in series as one, which spares ngspice a third of the nodes."""
+    if tile.iv is not None:
+        return tile
+    in_series = tile.conductance / (1 + tile.conductance * float(tile.wires.r_access))
+    return replace(tile, conductance=in_series, wires=replace(tile.wires, r_access=0.0))
 
 
 def _stage(name: str, text: str) -> tuple[str, str]:
