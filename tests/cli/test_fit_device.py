@@ -121,3 +121,11 @@ def test_reads_of_levels_take_the_place_of_the_sweeps_cells(data, tmp_path):
     assert design.device.g_max == pytest.approx(240e-6, rel=0.02)
     assert (tmp_path / "as-read-levels.png").exists()
     assert "--kind" in str(fit_device(levels, "--out", tmp_path).exception)
+
+
+def test_the_results_never_replace_a_measurement(tmp_path):
+    (log := tmp_path / "pulses.csv").write_text(
+        text := "G (uS)\n" + "".join(f"{n**0.5}\n" for n in range(1, 30))
+    )
+    assert "Choose another --out" in str(fit_device(log, "--kind", "pulses", "--out", tmp_path).exception)
+    assert log.read_text() == text

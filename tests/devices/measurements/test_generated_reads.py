@@ -110,8 +110,9 @@ def test_usable_levels_are_limited_by_the_noise_or_by_the_pulses():
 
 
 def test_an_erase_between_ramps_is_no_ramp():
-    figures = figures_of(train(4, 1, cycles=5, noise=0.005)[::2])
-    assert figures.ramps.to_dict() == {"set": 5}
+    table = pd.DataFrame({"conductance": train(4, 1, cycles=5, noise=0.005)[::2].ravel()})
+    ramps = characterise(table, "pulses").reads["pulses"].groupby("ramp").direction
+    assert ramps.sum().tolist() == [40] * 5
 
 
 def test_devices_stay_apart_and_a_dead_one_is_named():
@@ -204,6 +205,12 @@ def test_files_are_devices_unless_they_are_joined():
     assert [
         characterise(files, "pulses", join=j).reads["pulses"].device.nunique() for j in (False, True)
     ] == [2, 1]
+
+
+def test_devices_that_are_alike_have_no_spread_between_them():
+    ohms = np.random.default_rng(0).lognormal([12, 8], 0.5, (1200, 2))
+    table = pd.DataFrame(ohms, columns=["HRS", "LRS"]).assign(device=np.arange(400).repeat(3))
+    assert (characterise(table).tables["endurance"].cell_sigma < 0.15).all()  # their means scatter by 0.29
 
 
 def test_an_address_has_two_parts_and_a_worn_cell_counts_while_it_worked():

@@ -42,6 +42,11 @@ def test_records_and_sheets_come_in_the_order_measured(lab):
     np.testing.assert_array_equal(joined.current[: 4 * 82], np.concatenate(in_turn))
 
 
+def test_a_voltage_that_snaps_back_behind_a_resistor_is_no_turn(lab):
+    iv = load_iv(lab / "series_resistor_sine.txt", **SHUNT)
+    assert iv.time[iv.turns[1:-1]] == pytest.approx(0.25 + 0.5 * np.arange(8), abs=0.01)
+
+
 def test_a_window_that_narrows_is_fitted_where_it_has_settled(lab):
     fit = fit_device(lab / "window_narrows.csv", "extended")
     assert fit.is_good and fit.typical_cycle >= 16
