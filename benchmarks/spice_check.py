@@ -1,4 +1,4 @@
-"""Times and errors of the default layer in ngspice. Run it as `python -m benchmarks.spice_check [NGSPICE...]`.
+"""The default layer in ngspice. Run it as `python -m benchmarks.spice_check [NGSPICE...]`.
 
 It exports and verifies the layer, and then runs its check.cir in each program named, or else the usual one.
 """
