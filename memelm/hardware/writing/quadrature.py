@@ -25,7 +25,7 @@ def after_pulse(
 ) -> tuple[jax.Array, jax.Array]:
     """The state reached and the mean current. `response` gives the move per pulse, and the current."""
 
-    def one_pass(last: tuple[Array, ...], _: None) -> tuple[tuple[Array, ...], tuple[Array, Array]]:
+    def one_pass(last: tuple, _: None) -> tuple[tuple, tuple[jax.Array, jax.Array]]:
         first, far, left, charge = last
         states = first + (far - first) * _SHARES
         rates, currents = map(jnp.asarray, response(states))
@@ -42,7 +42,7 @@ def after_pulse(
         one_pass, (start, wall, zero + 1, zero), length=_PASSES
     )
     share = jnp.where(left < times[-1], left / times[-1], 1)
-    return first + (far - first) * share, charge + left * currents[-1]
+    return share * (far - first) + first, charge + left * currents[-1]
 
 
 def _logarithmic_mean(first: jax.Array, second: jax.Array) -> jax.Array:

@@ -43,6 +43,7 @@ class TileState(NamedTuple):
     states: Field
     memory: tuple[Array, ...]  # the controller's
     per_volt: Solution  # of the last pulse, with the selected cell open
+    load: jax.Array  # S, that the drivers then see
     energy: jax.Array  # J so far; NaN once a solve has failed
     time: jax.Array  # s
 
@@ -59,8 +60,8 @@ class SelectedCell:
     speeds: Field  # each cell's factor on its rate; 0 where it is stuck
 
     def erased(self, shape: tuple[int, ...]) -> TileState:
-        zero = jnp.zeros(())
-        return TileState(self.states, self.controller.erased(shape)[1:], self._responses[0], zero, zero)
+        zero, per_volt = jnp.zeros(()), self._responses[0]
+        return TileState(self.states, self.controller.erased(shape)[1:], per_volt, per_volt.power, zero, zero)
 
     def conductance(self, state: TileState) -> Values:
         return self.controller.conductance((state.states[self.place],))
@@ -83,39 +84,38 @@ class SelectedCell:
             volts = device_voltage(device, False, source, states, drive.compliance, r_source)
             return drive.width * speed * device.rate(volts, states), device.current(volts, states)
 
-        expected = jax.tree.map(lambda field: drive.voltage * field, tile.per_volt)
-        _, current = response(self._port_voltage(expected), start)
-        solved = self._corrected(tile.states, _added(expected, current, per_ampere), current, drive.voltage)
-        open_circuit = _added(solved, -current, per_ampere)
-        source = self._port_voltage(open_circuit)
-        margin = locking_margin(device)
+        _, current = response(drive.voltage * self._port_voltage(tile.per_volt), start)
+        tile = self._corrected(tile, drive.voltage, current)
+        source, margin = drive.voltage * self._port_voltage(tile.per_volt), locking_margin(device)
         wall = jnp.where(source > 0, 1 - margin, margin)
         end, mean_current = after_pulse(partial(response, source), start, wall)
-        states = self._disturbed(
-            tile.states, open_circuit.device + mean_current * per_ampere.device, drive.width
-        )
-        per_volt = jax.tree.map(lambda field: field * (1 / drive.voltage), open_circuit)
+        voltages = drive.voltage * tile.per_volt.device + mean_current * per_ampere.device
         # By reciprocity, the cell's current costs the drivers what it costs the Thevenin source.
-        power = drive.voltage**2 * per_volt.power + source * mean_current
+        power = drive.voltage**2 * tile.load + source * mean_current
         return tile._replace(
-            states=states.at[self.place].set(end),
-            per_volt=per_volt,
+            states=self._disturbed(tile.states, voltages, drive.width).at[self.place].set(end),
             energy=tile.energy + power * drive.width,
             time=tile.time + drive.width,
         )
 
-    def _corrected(self, states: Field, expected: Solution, current: Values, voltage: Array) -> Solution:
-        """Resistors that have not moved need no correction."""
-        others = self._others
-        passed = self.network.device.current(expected.device, states)
-        off_line = others.count * (jnp.abs(passed - expected.current) - _LINEARITY * jnp.abs(passed)) > 1e-15
-        return lax.cond(
-            off_line.any(),
-            lambda: others.solve(
-                states, expected, _PRECISION * jnp.abs(voltage), current * self._is_selected
-            ),
-            lambda: expected,
-        )
+    def _corrected(self, tile: TileState, voltage: Array, current: Values) -> TileState:
+        """The tile with its source solved for this pulse. Resistors that have not moved need nothing."""
+        others, per_ampere = self._others, self._responses[1]
+
+        def expected() -> Solution:
+            return _sum(voltage, tile.per_volt, current, per_ampere)
+
+        def solved() -> tuple[Solution, jax.Array]:
+            precision, drawn = _PRECISION * jnp.abs(voltage), current * self._is_selected
+            solution = others.solve(tile.states, expected(), precision, drawn)
+            per_volt = _sum(1 / voltage, solution, -current / voltage, per_ampere)
+            return per_volt, per_volt.power
+
+        guess = expected()
+        passed = others.device.current(guess.device, tile.states)
+        off_line = others.count * (jnp.abs(passed - guess.current) - _LINEARITY * jnp.abs(passed)) > 1e-15
+        per_volt, load = lax.cond(off_line.any(), solved, lambda: (tile.per_volt, tile.load))
+        return tile._replace(per_volt=per_volt, load=load)
 
     def _disturbed(self, states: Field, voltages: Field, width: Values) -> Field:
         """A step of second order, which stays bounded for a cell that slows as it moves (Rosenbrock's)."""
@@ -174,5 +174,5 @@ class SelectedCell:
         return jax.tree.map(lambda pair: pair[0], both), jax.tree.map(lambda pair: pair[1], both)
 
 
-def _added(solution: Solution, amperes: Values, per_ampere: Solution) -> Solution:
-    return jax.tree.map(lambda field, response: field + amperes * response, solution, per_ampere)
+def _sum(weight: Values, first: Solution, other_weight: Values, second: Solution) -> Solution:
+    return jax.tree.map(lambda one, other: weight * one + other_weight * other, first, second)
