@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint notebooks benchmarks
+.PHONY: run test lint docs notebooks benchmarks
 
 run: .venv/with-test  ## the main job; pass options as ARGS="..."
 	$(BIN)/memelm run $(ARGS)
@@ -16,6 +16,9 @@ lint: .venv/with-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/with-dev  ## the manual as a site, in site/
+	$(BIN)/zensical build --strict --clean
 
 notebooks: .venv/with-dev  ## runs them, and stores their pictures
 	$(BIN)/jupyter execute --inplace notebooks/*.ipynb

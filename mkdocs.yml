@@ -44,6 +44,7 @@ nav:
       - scale.md
       - writing.md
       - spice.md
+      - subcircuits.md
       - bench.md
       - figures.md
   - How it works: [circuit.md, arrays.md, devices.md, readout.md, energy.md]
