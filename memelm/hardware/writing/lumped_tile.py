@@ -60,7 +60,9 @@ class LumpedTile:
 
     def solve(self, states: np.ndarray, voltage: float) -> Solution:
         with serial_blas():
-            solution = _solve(self._network, self._bias, states, float(voltage))
+            solution = _solve(
+                self._network, states, self._bias.applied(voltage), _PRECISION * abs(float(voltage))
+            )
         if not np.isfinite(solution.current).all():
             raise ValueError(
                 f"The write margin's array did not converge at {voltage:.3g} V. Check the cells' model."
@@ -90,8 +92,8 @@ class LumpedTile:
 
 @float64
 @jax.jit(compiler_options=QUICK_COMPILING)
-def _solve(network: Network, bias: Bias, states: Array, voltage: float) -> Solution:
-    return network.solve(states, network.at_rest(bias.applied(voltage)), _PRECISION * abs(voltage))
+def _solve(network: Network, states: Array, applied: Array, precision: float) -> Solution:
+    return network.solve(states, network.at_rest(applied), precision)
 
 
 def _sizes(lines: int, selected: int) -> np.ndarray:

@@ -2,8 +2,6 @@
 
 from typing import Self
 
-import jax.numpy as jnp
-
 from memelm.core.arrays import Array, Values, namespace, pytree
 
 WRITE_SCHEMES = {"half": "V/2", "third": "V/3", "floating": "floating lines"}  # and their names in print
@@ -30,7 +28,7 @@ class Bias:
 
     def applied(self, voltage: Values) -> Array:
         """What each cell would get through ideal wires, (rows, cols)."""
-        return voltage * jnp.subtract(self.rows[:, None], self.cols)
+        return voltage * (self.rows[:, None] - self.cols)
 
 
 def check_scheme(scheme: object, known: tuple[str, ...] = tuple(WRITE_SCHEMES)) -> None:
