@@ -37,7 +37,7 @@ def transient_deck(conductance, wires, capacitance, r_feedback, gain_bandwidth, 
 def final_currents(conductance, wires):
     rows, cols = map(range, conductance.shape)
     vectors = run(dc_netlist([Tile(conductance, wires, rows, cols)], np.ones((1, len(rows))), fast=True))
-    return np.array([vectors[f"i(vcol{j})"][0] for j in cols])
+    return np.array([vectors[f"i(bcol{j})"][0] for j in cols])
 
 
 def last_crossing(vectors, currents, tolerance, r_feedback):

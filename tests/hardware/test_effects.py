@@ -220,6 +220,7 @@ def test_a_key_that_could_not_act_is_refused(keys, message):
         Design().updated(keys)
 
 
+SINH_CELL = ".subckt bent a b g=1e-5\nB1 a b i=g*0.2*sinh(v(a,b)/0.2)\n.ends\n"
 # For each key that is not in SPREADS, OHMS or LAWS: a value, and the keys beside which it acts.
 OTHERS = {
     "variation.read_sigma": (0.05, {}),
@@ -239,6 +240,7 @@ OTHERS = {
     "converters.input_slices": (4, {"converters.dac_bits": 8, "cell.sinh_v0": 0.2}),
     "array.slices": (2, WIRES),
     "cell.memristor": ({"model": "extended"}, {"array.read_voltage": 0.05}),
+    "cell.subcircuit": ({"text": SINH_CELL, "state": "g", "state_range": [5e-7, 2e-4]}, {}),
 }
 CASES = {key: (value, {}) for key, (value, _) in (SPREADS | LAWS).items() if key != "array.read_voltage"}
 CASES |= {key: (ohms, {}) for key, ohms in WIRES.items()} | OTHERS
@@ -265,7 +267,9 @@ KEYS = [
 
 
 @pytest.mark.parametrize(("table", "name"), KEYS)
-def test_every_key_changes_the_outputs_and_every_effect_can_be_switched_off(table, name):
+def test_every_key_changes_the_outputs_and_every_effect_can_be_switched_off(table, name, request):
+    if name == "subcircuit":
+        request.getfixturevalue("ngspice")
     (value, beside), field = CASES[key := f"{table}.{name}"], Design.table_types()[table].model_fields[name]
     design, plain = Design().updated(beside | {key: value}), program(beside)(X)
     assert abs(design.chip().program(SMALL, X)(X) - plain).max() > 1e-5
