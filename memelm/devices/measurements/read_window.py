@@ -49,12 +49,6 @@ class ReadWindow:
         """Each state's median, and its σ of ln G between cycles and between devices."""
         return state_spread(self.cycles)
 
-    @property
-    def sigma(self) -> float | None:
-        """Of ln G from cycle to cycle, over both states. It takes three cycles."""
-        sigma = float(np.sqrt(np.mean(self.spread.cycle_sigma.to_numpy() ** 2)))
-        return None if np.isnan(sigma) else sigma
-
     def typical_cycle(self) -> int:
         """The cycle whose states and switching voltages are nearest the medians of the whole run."""
         traits = np.log(self._in_service[["g_off", "g_on"]]).join(self.cycles[["v_set", "v_reset"]])

@@ -1,7 +1,6 @@
 """From reads of cells to the keys of a design."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -37,10 +36,6 @@ class Characterisation:
     lines: list[str] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # levels, pulses, ramps, endurance, drift
     reads: dict[str, pd.DataFrame] = field(default_factory=dict)  # by kind, each read as it was understood
-
-    @property
-    def loops(self) -> list[Path]:
-        return [Path(source.data) for source in self.sweeps if isinstance(source.data, str | Path)]
 
     @property
     def design(self) -> Design:

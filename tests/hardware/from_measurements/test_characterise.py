@@ -156,7 +156,7 @@ def test_kinds_combine_and_plot(tmp_path):
     found = characterise(files, kinds)
     measured = found.design.device.measured
     assert measured.retention[0].mean == pytest.approx(np.array(measured.conductance) / 1.1, rel=1e-3)
-    assert (found.design.device.max_age, found.loops) == (7200, files[-1:])
+    assert (found.design.device.max_age, [source.data for source in found.sweeps]) == (7200, files[-1:])
     assert found.tables["pulses"].set_step.mean() == pytest.approx(1.005e-6, rel=0.01)
     assert [len(plot.figure().axes) for plot in reads_figures(found).values()] == [2, 2, 2]
 
