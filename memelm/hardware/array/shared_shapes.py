@@ -3,16 +3,18 @@
 A tile is padded with open cells, past its wires' open ends, where they change no current.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import jax
 import numpy as np
 
-from memelm.core.arrays import Array, float64, pad_rows
-from memelm.hardware.array.solvers.linear import lone_row_transfer, mirror, padded_reduction
+from memelm.core.arrays import Array, float64
+from memelm.hardware.array.solvers.linear import lone_row_transfer, mirror, padded_reductions
 from memelm.hardware.array.solvers.row_elimination import Reduced
 from memelm.hardware.array.wires import Wires
+
+_CELLS_PER_CALL = 2**15  # since a call takes a fifth as long as a small tile
 
 
 class SharedSolver(NamedTuple):
@@ -27,11 +29,11 @@ class SharedSolver(NamedTuple):
     def transfer(self, conductance: np.ndarray, down: Sequence[slice], across: Sequence[slice]) -> np.ndarray:
         transfer = np.empty_like(conductance)
         for rows in down:
-            tiles = [conductance[rows, cols] for cols in across]
+            tiles: list[Array] = [conductance[rows, cols] for cols in across]
             if len(tiles[0]) == 1:
                 found = self._lone_rows(tiles)
             elif self.cols > max(self.rows, self.grain):  # the cost is rows x cols²
-                found = [mirror(each.transfer) for each in self._mirrored()._reduced(map(mirror, tiles))]
+                found = [mirror(each.transfer) for each in self._reduced_mirrors(tiles)]
             else:
                 found = [each.transfer for each in self._reduced(tiles)]
             transfer[rows] = np.hstack(found)
@@ -43,29 +45,37 @@ class SharedSolver(NamedTuple):
     ) -> np.ndarray:
         currents = np.empty((len(voltages), len(across), len(conductance)))
         for rows in down:
-            tiles = (mirror(conductance[rows, cols]) for cols in across)
-            for group, reduced in enumerate(self._mirrored()._reduced(tiles)):
+            for group, reduced in enumerate(
+                self._reduced_mirrors([conductance[rows, cols] for cols in across])
+            ):
                 currents[:, group, rows] = voltages[:, rows] @ mirror(reduced.admittance)
         return currents
 
-    def _lone_rows(self, tiles: list[np.ndarray]) -> list[Array]:
-        rows = np.vstack([self._padded(cells, 1) for cells in tiles])
-        found = np.asarray(lone_row_transfer(pad_rows(rows, self._side(len(rows))), self.wires))
+    def _lone_rows(self, tiles: list[Array]) -> list[Array]:
+        found = np.asarray(
+            lone_row_transfer(self._padded(tiles, self._side(len(tiles)), 1)[:, 0], self.wires)
+        )
         return [row[None, : cells.shape[1]] for row, cells in zip(found, tiles, strict=False)]
 
-    def _reduced(self, tiles: Iterable[Array]) -> Iterator[Reduced]:
+    def _reduced(self, tiles: list[Array]) -> Iterator[Reduced]:
         height, wires = max(self._side(self.rows), self.grain), jax.tree.map(np.float64, self.wires)
-        for cells in tiles:
-            (rows, cols), padded = cells.shape, self._padded(cells, height)
-            admittance, transfer = jax.tree.map(np.asarray, padded_reduction(padded, wires, height - rows))
-            yield Reduced(admittance[:cols, :cols], transfer[-rows:, :cols])
+        at_once = max(1, _CELLS_PER_CALL // (height * max(self._side(self.cols), self.grain)))
+        for first in range(0, len(tiles), at_once):
+            stack = tiles[first : first + at_once]
+            open_rows = height - max(map(len, stack))
+            found = padded_reductions(self._padded(stack, at_once, height), len(stack), wires, open_rows)
+            for cells, admittance, transfer in zip(stack, *map(np.asarray, found), strict=False):
+                rows, cols = cells.shape
+                yield Reduced(admittance[:cols, :cols], transfer[-rows:, :cols])
 
-    def _mirrored(self) -> "SharedSolver":
-        return SharedSolver(self.wires.mirrored(), self.cols, self.rows, self.grain)
+    def _reduced_mirrors(self, tiles: list[Array]) -> Iterator[Reduced]:
+        mirrored = SharedSolver(self.wires.mirrored(), self.cols, self.rows, self.grain)
+        return mirrored._reduced([*map(mirror, tiles)])
 
-    def _padded(self, cells: Array, height: int) -> np.ndarray:
-        padded = np.zeros((height, self._side(self.cols)))
-        padded[-len(cells) :, : cells.shape[1]] = cells
+    def _padded(self, tiles: list[Array], count: int, height: int) -> np.ndarray:
+        padded = np.zeros((count, height, self._side(self.cols)))
+        for place, cells in zip(padded, tiles, strict=False):
+            place[-len(cells) :, : cells.shape[1]] = cells
         return padded
 
     def _side(self, cells: int) -> int:

@@ -10,12 +10,12 @@ import numpy as np
 from jax import lax
 
 from memelm.core.accelerator import quick_jit
-from memelm.core.arrays import Array
+from memelm.core.arrays import WIDE_VECTORS, Array
 from memelm.hardware.array.solvers.row_elimination import Reduced, eliminate_rows
 from memelm.hardware.array.solvers.row_ladder import ladders
 from memelm.hardware.array.wires import Wires
 
-_BLOCK = 16  # the most columns in one block of a ladder
+_BLOCK = 8  # the most columns in one block of a ladder
 
 
 @jax.jit
@@ -41,10 +41,15 @@ def lone_row_transfer(conductance: Array, wires: Wires) -> Array:
     return cells * jnp.exp(-_nepers(cells, wires))
 
 
-@quick_jit()
-def padded_reduction(conductance: Array, wires: Wires, open_rows: int) -> Reduced:
-    """For an array whose first rows are open. However many they are, they are skipped."""
-    return _reduce(conductance, wires, open_rows)
+@quick_jit(WIDE_VECTORS)
+def padded_reductions(tiles: Array, count: int, wires: Wires, open_rows: int) -> Reduced:
+    """For the first `count` of a stack of tiles, whose first rows are open. Padding takes no time."""
+
+    def reduce(tile: jax.Array, found: Reduced) -> Reduced:
+        reduced = _reduce(tiles[tile], wires, open_rows)
+        return jax.tree.map(lambda stack, part: stack.at[tile].set(part), found, reduced)
+
+    return lax.fori_loop(0, count, reduce, jax.vmap(Reduced.empty)(tiles))
 
 
 @jax.jit

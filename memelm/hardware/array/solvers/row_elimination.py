@@ -228,8 +228,15 @@ def _(primals: tuple[Circuit], tangents: tuple[Circuit]) -> NoReturn:
 
 
 def _take(stack: Tree, index: jax.Array) -> Tree:
-    return jax.tree.map(lambda part: lax.dynamic_index_in_dim(part, index, keepdims=False), stack)
+    return jax.tree.map(
+        lambda part: lax.dynamic_index_in_dim(part, index, keepdims=False, allow_negative_indices=False),
+        stack,
+    )
 
 
 def _put(stack: Tree, index: jax.Array, value: Tree) -> Tree:
-    return jax.tree.map(lambda part, new: lax.dynamic_update_index_in_dim(part, new, index, 0), stack, value)
+    return jax.tree.map(
+        lambda part, new: lax.dynamic_update_index_in_dim(part, new, index, 0, allow_negative_indices=False),
+        stack,
+        value,
+    )

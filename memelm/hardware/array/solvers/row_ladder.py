@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 from memelm.core.arrays import Array, Values
@@ -30,6 +31,7 @@ class Ladder(NamedTuple):
     near: jax.Array
     far: jax.Array
     nepers: jax.Array  # (blocks,), at each block's first node
+    within: jax.Array  # (blocks, size, size): 1 - Z g
 
 
 def ladders(conductance: Array, r_row: Values, r_driver: Values, blocks: int) -> Ladder:
@@ -52,7 +54,10 @@ def ladders(conductance: Array, r_row: Values, r_driver: Values, blocks: int) ->
     _, along = lax.scan(towards_open_end, (zero, zero), (cells, segments, loads))
     g, z_diagonal, nepers = (part.T.reshape(len(zero), blocks, -1) for part in (cells, *along))
     far = jnp.exp(nepers[..., :1] - nepers)
-    return Ladder(g, z_diagonal / far, far, nepers[..., 0])
+    near, j = z_diagonal / far, jnp.arange(g.shape[-1])
+    upper = near[..., :, None] * far[..., None, :]
+    z = jnp.where(j[:, None] <= j, upper, upper.mT)
+    return Ladder(g, near, far, nepers[..., 0], (j[:, None] == j) - z * g[..., None, :])
 
 
 def respond(ladder: Ladder, voltage: jax.Array, driver: jax.Array | None = None) -> Pair:
@@ -61,20 +66,22 @@ def respond(ladder: Ladder, voltage: jax.Array, driver: jax.Array | None = None)
     across      = voltage - Z (g voltage) - exp(-nepers) driver    on each cell, column minus row
     into_driver = sum(exp(-nepers) g voltage)                      amperes, if the driver is grounded
     """
-    g, near, far, nepers = ladder
-    blocks, size = g.shape
-    trials = voltage.reshape(blocks, size, -1)
-    j = jnp.arange(size)
-    z = jnp.where(j[:, None] <= j, near[:, :, None] * far[:, None], far[:, :, None] * near[:, None])
-    within = ((j[:, None] == j) - z * g[:, None]) @ trials
-    # Other blocks see a block only through two sums: [:, 0] towards the open end, [:, 1] towards the driver.
-    sums = jnp.stack([g * near, g * far], axis=1) @ trials
-    decay = jnp.exp(jnp.where(jnp.tri(blocks, k=-1, dtype=bool), nepers - nepers[:, None], -jnp.inf))
-    driver_side, open_side = decay @ sums[:, 0], decay.T @ sums[:, 1]
+    g, near, far, nepers, within = ladder
+    trials = voltage.reshape(*g.shape, -1)
+    # Other blocks see a block only through two sums.
+    outwards, inwards = (_product((g * side)[:, None], trials)[:, 0] for side in (near, far))
+    decay = jnp.exp(jnp.where(np.tri(len(g), k=-1, dtype=bool), nepers - nepers[:, None], -jnp.inf))
+    driver_side, open_side = decay @ outwards, jnp.vstack([decay.T, jnp.exp(-nepers)]) @ inwards
     if driver is not None:
         driver_side += jnp.exp(-nepers)[:, None] * driver
-    across = within - far[:, :, None] * driver_side[:, None] - near[:, :, None] * open_side[:, None]
-    return across.reshape(voltage.shape), jnp.exp(-nepers) @ sums[:, 1]
+    beyond = far[:, :, None] * driver_side[:, None] + near[:, :, None] * open_side[:-1, None]
+    return (_product(within, trials) - beyond).reshape(voltage.shape), open_side[-1]
+
+
+def _product(matrices: jax.Array, trials: jax.Array) -> jax.Array:
+    """`matrices @ trials`, term by term. XLA fuses that with what follows, and is slow on small products."""
+    terms = [matrices[:, :, k, None] * trials[:, None, k] for k in range(trials.shape[1])]
+    return sum(terms[1:], terms[0])
 
 
 def sensitivities(g: jax.Array, across: jax.Array, adjoint: jax.Array) -> tuple[jax.Array, ...]:
