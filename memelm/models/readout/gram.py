@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 from typing import Protocol, Self, TypeVar, runtime_checkable
 
 import jax
@@ -9,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.lax import optimization_barrier
 
-from memelm.core.arrays import WIDE_VECTORS, Array, pad_rows, pytree
+from memelm.core.arrays import WIDE_VECTORS, Array, pad_rows, pytree, unpad
 from memelm.core.blueprint import Blueprint
 from memelm.models.readout.activation_blocks import Activations, Hidden
 
@@ -17,6 +19,7 @@ T = TypeVar("T")
 
 _PANEL = 128
 _MAX_PANELS = 8
+_MOST_ON_ONE_CORE = 512  # neurons
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,10 @@ class Gram:
                 return hidden.X.gram(hidden, targets)
             if (plan := hidden.plain_plan) is not None:
                 blocks = ((rows, pad_rows(np.asarray(hidden.X[rows], float))) for rows in hidden.row_blocks())
+        if plan is None and hidden.n_hidden <= _MOST_ON_ONE_CORE:
+            return reduce(
+                add, (cls._of_block(unpad(block, rows), targets.take(rows)) for rows, block in blocks)
+            )
         outputs = targets.values.shape[1]
         sums = [np.zeros((a, b)) for a, b in _pairs([*map(len, _panels(hidden.n_hidden)), outputs])]
         for rows, block in blocks:
@@ -65,6 +72,15 @@ class Gram:
             # Waiting for the previous block keeps the queue, and so the memory, short.
             sums = _add_block(jax.block_until_ready(sums), plan, block, values, weights)
         return _assemble(sums, len(_panels(hidden.n_hidden)))
+
+    @classmethod
+    def _of_block(cls, hidden: np.ndarray, targets: Targets) -> "Gram":
+        """NumPy's symmetric product is half the work of XLA's, and has nothing to compile."""
+        hidden, values = np.ascontiguousarray(hidden), targets.values.astype(float)
+        if (targets.weights != 1).any():
+            roots = np.sqrt(targets.weights)[:, None]
+            hidden, values = roots * hidden, roots * values
+        return cls(hidden.T @ hidden, hidden.T @ values)
 
 
 @runtime_checkable
