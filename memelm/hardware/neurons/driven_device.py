@@ -1,8 +1,12 @@
 """A memristor under rectangular pulses, from a source of current or of voltage."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
+from joblib import cpu_count
 from scipy.special import expit, logit
 
 from memelm.core.arrays import Array, Values, float64, pytree, static
@@ -83,8 +87,9 @@ class DrivenDevice:
     def states(self, start: float, amplitudes: Array, width: float) -> np.ndarray:
         """The state under each amplitude at each of `TIMES`, (amplitudes, times)."""
         padded = np.pad(amplitudes, (0, -len(amplitudes) % BATCH), "edge")
-        batches = [_follow(self, float(start), batch, float(width)) for batch in padded.reshape(-1, BATCH)]
-        return np.concatenate(batches)[: len(amplitudes)]
+        follow = partial(_follow, self, float(start), width=float(width))
+        with ThreadPoolExecutor(cpu_count()) as pool:
+            return np.concatenate([*pool.map(follow, padded.reshape(-1, BATCH))])[: len(amplitudes)]
 
 
 @float64
