@@ -1,9 +1,13 @@
 """For values that JAX may be tracing: derivatives of steps that have none, and checks."""
 
+from collections.abc import Callable
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from memelm.core.accelerator import on_cpu
 from memelm.core.arrays import Array, is_traced
 
 
@@ -26,6 +30,14 @@ def computed_once(values: Array) -> Array:
     An optimization barrier does not serve: on a CPU it is gone before the steps are fused.
     """
     return values / jnp.where(values == values, 1, values) if is_traced(values) else values
+
+
+def unfused(function: Callable[..., Array], *arguments: Any) -> Array:
+    """`function(*arguments)` in a loop of its own. On a CPU, XLA fuses across anything but a branch."""
+    if not on_cpu():
+        return function(*arguments)
+    like, always = jax.eval_shape(function, *arguments), jax.lax.optimization_barrier(True)
+    return jax.lax.cond(always, function, lambda *_: jnp.zeros(like.shape, like.dtype), *arguments)
 
 
 def straight_through(actual: Array, ideal: Array) -> Array:

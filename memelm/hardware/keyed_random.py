@@ -16,6 +16,7 @@ from scipy import special
 
 from memelm.core.arrays import Array, Values, is_traced
 from memelm.core.hashing import fingerprints, mix
+from memelm.core.tracing import unfused
 
 
 class Noise(NamedTuple):
@@ -39,8 +40,13 @@ class Noise(NamedTuple):
 
     def __call__(self, effect: str, shape: tuple[int, ...]) -> Array:
         """Standard normal draws. An equal share of the first axis belongs to each of `reads` in turn."""
-        shares = uniform(self.key, effect, self.reads, math.prod(shape) // len(self.reads), jnp.float32)
-        return normal_quantile(shares).reshape(shape)
+        hashes = _hashes(self.key, effect, self.reads, math.prod(shape) // len(self.reads))
+        # Fused with a narrow layer's outputs, the draws would not be vectorised.
+        return unfused(_noise_draws, *hashes).reshape(shape)
+
+
+def _noise_draws(by_row: Array, by_col: Array) -> Array:
+    return normal_quantile(_shares(by_row, by_col, jnp.float32))
 
 
 def seed_key(*seeds: int | Array) -> Array:
@@ -64,12 +70,18 @@ def _words(seed: int | Array) -> Array:
     return jnp.array([seed >> 16 >> 16, seed]).astype(np.uint32)
 
 
-def uniform(key: Array, effect: str, rows: Array, n_cols: int, dtype: DTypeLike = float) -> Array:
+def uniform(key: Array, effect: str, rows: Array, n_cols: int) -> Array:
     """Draws strictly inside (0, 1), shape (len(rows), n_cols). `rows` holds indices or fingerprints."""
+    return _shares(*_hashes(key, effect, rows, n_cols), float)
+
+
+def _hashes(key: Array, effect: str, rows: Array, n_cols: int) -> tuple[Array, Array]:
     salt = np.uint32(zlib.crc32(effect.encode()))
     by_row = mix(mix(jnp.asarray(rows, jnp.uint32) ^ key[0]) + salt)
-    by_col = mix(mix(jnp.arange(n_cols, dtype=jnp.uint32) + salt) ^ key[1])
-    by_row, by_col = jax.lax.optimization_barrier((by_row, by_col))  # else XLA mixes them again per entry
+    return by_row, mix(mix(jnp.arange(n_cols, dtype=jnp.uint32) + salt) ^ key[1])
+
+
+def _shares(by_row: Array, by_col: Array, dtype: DTypeLike) -> Array:
     return ((mix(by_row[:, None] + by_col) >> 9).astype(jnp.int32).astype(dtype) + 0.5) * 2.0**-23
 
 

@@ -17,6 +17,7 @@ from scipy.special import expit, logit
 
 from memelm.core.activations import ACTIVE_RANGE
 from memelm.core.arrays import Array, Values, is_traced, namespace, pytree
+from memelm.core.tracing import unfused
 from memelm.hardware.neurons.base import NOMINAL, Deviation
 from memelm.hardware.neurons.driven_device import EVEN_STEPS, EVEN_TIMES, TIMES
 from memelm.hardware.neurons.memristor import MemristorNeuron
@@ -46,11 +47,8 @@ class PulseTable:
             jnp.minimum(EVEN_STEPS * speed / (1 + speed), EVEN_STEPS - 1),
             (_warped(z) - first) / step,
         )
-        # The branch is always taken. It keeps XLA from fusing the look-ups with the noise that comes before
-        # them, into a loop that it would not vectorise.
-        nothing = jnp.zeros(jnp.broadcast_shapes(*map(jnp.shape, places)), jnp.float32)
-        table = jnp.asarray(self.values)
-        return jax.lax.cond(step > 0, lambda: _interpolated(table, places), lambda: nothing).astype(float)
+        # Look-ups would keep XLA from vectorising the steps before them.
+        return unfused(_interpolated, jnp.asarray(self.values), places).astype(float)
 
 
 @pytree

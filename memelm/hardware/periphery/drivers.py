@@ -51,7 +51,7 @@ class InputSlices:
             return total + worths[read] * by_read[:, read]
 
         total = xp.zeros_like(by_read[:, 0])
-        if is_noisy and is_traced(results):  # XLA would copy the noise's code into each term of a sum
+        if is_noisy and is_traced(results):  # XLA is a fifth slower on one long sum of such terms
             total = jax.lax.fori_loop(0, len(worths), lambda read, total: add(total, read), total)
         else:
             total = reduce(add, range(len(worths)), total)
