@@ -7,7 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import ArrayLike
 
-from memelm.core.arrays import Array, Values, float64, is_traced
+from memelm.core.accelerator import quick_jit
+from memelm.core.arrays import WIDE_VECTORS, Array, Values, float64, is_traced
 from memelm.core.blas import serial_blas
 from memelm.core.limits import MAX_ARRAY_CELLS, require_at_most, require_memory
 from memelm.devices.iv import IV
@@ -96,7 +97,7 @@ class Crossbar:
             return self.conductance
         if self._transfer is None:
             with serial_blas(min(self.shape)):
-                self._transfer = float64(transfer_matrix)(self.conductance, self.wires)
+                self._transfer = _solved_transfer(self.conductance, self.wires)
         return self._transfer
 
     def currents(self, voltages: ArrayLike) -> Array:
@@ -213,6 +214,9 @@ def _checked_numbers(named: dict[str, Values]) -> dict[str, Array]:
         if np.ndim(value):
             raise ValueError(f"{name} must be one number; got shape {np.shape(value)}.")
     return {name: _checked(value, name) for name, value in named.items()}
+
+
+_solved_transfer = float64(quick_jit(WIDE_VECTORS)(transfer_matrix))
 
 
 def _apply(voltages: Array, matrix: Array) -> Array:
