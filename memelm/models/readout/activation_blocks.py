@@ -1,13 +1,16 @@
 """The training rows' activations, a block at a time."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import Self
 
 import jax
 import numpy as np
+from joblib import cpu_count
 
 from memelm.core.activations import NAMED
-from memelm.core.arrays import Array, Rows, dense, is_sparse, pad_rows, row_blocks
+from memelm.core.arrays import Array, Rows, dense, float64, is_sparse, pad_rows, row_blocks
 from memelm.core.blueprint import Blueprint, JaxLayer
 from memelm.core.protocols import Layer, RemembersReads
 
@@ -46,17 +49,24 @@ class Hidden:
     def row_blocks(self) -> Iterator[slice]:
         return row_blocks(self.X.shape[0], max(self.n_hidden, self.X.shape[1]))
 
+    def read_ahead(self) -> None:
+        """Read kept, simulated layers side by side, since a solver of wires takes only one core."""
+        with ThreadPoolExecutor(cpu_count()) as pool:
+            list(pool.map(float64(lambda copy: list(self._blocks(copy))), range(len(self.layers))))
+
     def __iter__(self) -> Iterator[tuple[slice, Array]]:
-        n = self.X.shape[0]
-        for copy, layer in enumerate(self.layers):
-            for rows in self.row_blocks():
-                stacked = slice(copy * n + rows.start, copy * n + rows.stop)
-                block = self._cache.get(stacked.start)
-                if block is None:
-                    block = activations(layer, self.X[rows], self.n_hidden, self.reads[rows])
-                    if self.keeps or not isinstance(layer, JaxLayer):
-                        self._cache[stacked.start] = block
-                yield stacked, block
+        return chain.from_iterable(map(self._blocks, range(len(self.layers))))
+
+    def _blocks(self, copy: int) -> Iterator[tuple[slice, Array]]:
+        layer, first = self.layers[copy], copy * self.X.shape[0]
+        for rows in self.row_blocks():
+            stacked = slice(first + rows.start, first + rows.stop)
+            block = self._cache.get(stacked.start)
+            if block is None:
+                block = activations(layer, self.X[rows], self.n_hidden, self.reads[rows])
+                if self.keeps or not isinstance(layer, JaxLayer):
+                    self._cache[stacked.start] = block
+            yield stacked, block
 
 
 class Stored:

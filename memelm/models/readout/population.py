@@ -20,6 +20,8 @@ def population_alpha(teachers: Hidden, targets: Targets, n_hidden: int) -> float
     would give its answer away. A layer of several members is judged by its first `n_hidden` neurons.
     """
     n_chips, n_rows = len(teachers.layers), teachers.X.shape[0]
+    if teachers.keep().keeps:
+        teachers.read_ahead()
     folds = min(_FOLDS, n_chips, n_rows)
     row_folds = np.random.default_rng(0).permutation(n_rows) % folds
     fitted: dict[int, Gram] = {}
@@ -40,7 +42,7 @@ def population_alpha(teachers: Hidden, targets: Targets, n_hidden: int) -> float
 
 def _part(teachers: Hidden, chips: np.ndarray, rows: np.ndarray, n_hidden: int) -> Activations:
     """Reading costs more than the sums, so where all reads fit in memory each is made once."""
-    if teachers.keep().keeps:
+    if teachers.keeps:
         stacked = np.add.outer(chips * teachers.X.shape[0], rows).ravel()
         return Stored(np.asarray(gather(teachers, stacked))[:, :n_hidden], len(stacked))
     hidden = Hidden([teachers.layers[chip] for chip in chips], teachers.X[rows], teachers.n_hidden, rows)
