@@ -24,7 +24,12 @@ def in_batches(trial: Trial, chips: Sequence[int]) -> Trial:
     """The same trial, which on a GPU scores these chips a batch at a time as they are asked for."""
     if on_cpu() or trial.design.readout is not None or trial.scorer.function is not None:
         return trial
-    return replace(trial, batches=_Batches(trial, chips)) if isinstance(trial.planned, Traceable) else trial
+    is_ours = type(trial.planned).__module__.startswith(
+        "memelm."
+    )  # a subclass may solve or predict otherwise
+    if not (is_ours and isinstance(trial.planned, Traceable)):
+        return trial
+    return replace(trial, batches=_Batches(trial, chips))
 
 
 class _Batches:

@@ -120,3 +120,14 @@ def test_a_networks_outputs_are_the_same(both_ways, scored_by_outputs, monkeypat
     assert (sizes, alone) == ([3], [])
     assert threaded.std().min() > 10 * tolerance
     np.testing.assert_allclose(batched, threaded, atol=tolerance / 10)
+
+
+def test_a_users_subclass_keeps_its_own_predictions(both_ways):
+    class Doubled(memelm.ELMRegressor):
+        def predict(self, X):
+            return 2 * super().predict(X)
+
+    threaded, batched, sizes, _ = both_ways(scores(Doubled(16), memelm.Design(), DIABETES, 2))
+    assert sizes == []
+    assert (batched < 0).all(axis=None)
+    np.testing.assert_array_equal(batched, threaded)
