@@ -36,7 +36,7 @@ class Sequential(ELM):
 
     sums_: dict[int, Sums]  # by group of rows; `fit` keeps its own out of saved files, as `_fit_sums`
     n_reads_: int  # so far, so that later rows get other noise
-    _least_alpha = 0.0  # that the sums are precise enough for
+    least_alpha_: float  # that the sums are precise enough for
 
     @property
     def _trains_on_float32(self) -> bool:
@@ -46,7 +46,7 @@ class Sequential(ELM):
         targets = _with_ones(targets)
         ridge = solve_ridge(hidden, targets, self.alpha, units=self._units(targets))
         self._fit_sums, self.n_reads_ = Sums.of(ridge.source, targets), hidden.n_rows
-        self._least_alpha = ridge.least_alpha
+        self.least_alpha_ = ridge.least_alpha
         held_out = None if ridge.held_out is None else ridge.held_out[:, :-1]
         return replace(ridge, weights=ridge.weights[:, :-1], held_out=held_out)
 
@@ -78,9 +78,9 @@ class Sequential(ELM):
             raise ValueError(
                 "A readout crossbar is programmed once, from all rows. Use fit, or remove [readout]."
             )
-        if (0 if isinstance(self.alpha, str) else self.alpha) < self._least_alpha:
+        if (0 if isinstance(self.alpha, str) else self.alpha) < getattr(self, "least_alpha_", 0):
             raise ValueError(
-                f"The float32 rows were summed for an alpha of at least {self._least_alpha:g}. "
+                f"The float32 rows were summed for an alpha of at least {self.least_alpha_:g}. "
                 "To lower it later, give fit float64 rows."
             )
         sums = self._earlier_sums()
@@ -126,7 +126,7 @@ class Sequential(ELM):
             warnings.warn(message, stacklevel=5)
 
     def _forget(self) -> None:
-        for name in ("readout_", "sums_", "_fit_sums", "n_reads_", "_least_alpha"):
+        for name in ("readout_", "sums_", "_fit_sums", "n_reads_", "least_alpha_"):
             self.__dict__.pop(name, None)
 
 

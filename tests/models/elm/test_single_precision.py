@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import linalg, special
 
+import memelm
 from memelm import ELMClassifier, ELMRegressor
 from memelm.models.readout import single_precision
 
@@ -26,7 +27,7 @@ def regression_error(model, X, values=VALUES, *more):
 
 
 def was_single(model):
-    return model._least_alpha > 0
+    return model.least_alpha_ > 0
 
 
 @pytest.mark.parametrize("alpha", [1.0, 1e-9, "auto"])
@@ -69,13 +70,15 @@ def test_numbers_near_the_ends_of_float32s_range(of_rows, of_values):
     assert regression_error(model, rows, VALUES * of_values) < 1e-9
 
 
-def test_more_rows_can_be_added_but_not_under_a_smaller_ridge():
+def test_more_rows_can_be_added_but_not_under_a_smaller_ridge(tmp_path):
     model = ELMRegressor(64, alpha=1.0, random_state=0).fit(X[:600], VALUES[:600])
     double = ELMRegressor(64, alpha=1.0, random_state=0).fit(np.float64(X[:600]), VALUES[:600])
     found, expected = (each.partial_fit(X[600:], VALUES[600:]).predict(X) for each in (model, double))
     assert was_single(model) and abs(found - expected).max() < 5e-5
-    with pytest.raises(ValueError, match="alpha of at least 1"):
-        model.set_params(alpha=1e-6).partial_fit(X, VALUES)
+    memelm.save(model, tmp_path / "model.npz")
+    for each in (model, memelm.load(tmp_path / "model.npz")):
+        with pytest.raises(ValueError, match="alpha of at least 1"):
+            each.set_params(alpha=1e-6).partial_fit(X, VALUES)
 
 
 def test_rows_that_hardware_may_read_are_float64():
