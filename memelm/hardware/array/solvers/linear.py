@@ -42,7 +42,7 @@ def lone_row_transfer(conductance: Array, wires: Wires) -> Array:
 
 
 @quick_jit(WIDE_VECTORS)
-def padded_reductions(tiles: Array, count: int, wires: Wires, open_rows: int) -> Reduced:
+def padded_reductions(tiles: jax.Array, count: int, wires: Wires, open_rows: int) -> Reduced:
     """For the first `count` of a stack of tiles, whose first rows are open. Padding takes no time."""
 
     def reduce(tile: jax.Array, found: Reduced) -> Reduced:
