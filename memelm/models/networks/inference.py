@@ -15,8 +15,8 @@ from memelm.models.networks.graph import Graph
 
 _BATCH_VALUES = 2**20  # in the largest activation of a batch, so that it stays in the last cache
 # Stopping between layers costs no more than it saves if they average this many tiles' sums in an output,
-# and their steps this many values for each example.
-_BY_LAYER_SUMS, _BY_LAYER_VALUES = 2.5, 4096
+# and their steps this many values in a batch.
+_BY_LAYER_SUMS, _BY_LAYER_VALUES = 2.5, 2**13
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,8 @@ class Inference:
     @property
     def _goes_by_layer(self) -> bool:
         sums = [described(layer).get("sums", 1) for layer in self.arrays.values()] or [1]
-        return bool(np.mean(sums) >= _BY_LAYER_SUMS and np.mean(self.graph.sizes) >= _BY_LAYER_VALUES)
+        values = self.batch_size * np.mean(self.graph.sizes)
+        return bool(np.mean(sums) >= _BY_LAYER_SUMS and values >= _BY_LAYER_VALUES)
 
 
 def described(layer: Layer | None) -> dict[str, int]:
