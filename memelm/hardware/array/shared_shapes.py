@@ -45,16 +45,14 @@ class SharedSolver(NamedTuple):
     ) -> np.ndarray:
         currents = np.empty((len(voltages), len(across), len(conductance)))
         for rows in down:
-            for group, reduced in enumerate(
-                self._reduced_mirrors([conductance[rows, cols] for cols in across])
-            ):
+            tiles: list[Array] = [conductance[rows, cols] for cols in across]
+            for group, reduced in enumerate(self._reduced_mirrors(tiles)):
                 currents[:, group, rows] = voltages[:, rows] @ mirror(reduced.admittance)
         return currents
 
     def _lone_rows(self, tiles: list[Array]) -> list[Array]:
-        found = np.asarray(
-            lone_row_transfer(self._padded(tiles, self._side(len(tiles)), 1)[:, 0], self.wires)
-        )
+        rows = self._padded(tiles, self._side(len(tiles)), 1)[:, 0]
+        found = np.asarray(lone_row_transfer(rows, self.wires))
         return [row[None, : cells.shape[1]] for row, cells in zip(found, tiles, strict=False)]
 
     def _reduced(self, tiles: list[Array]) -> Iterator[Reduced]:

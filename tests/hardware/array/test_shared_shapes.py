@@ -18,6 +18,7 @@ OHMS = 300.0, 500.0, 1e3, 200.0  # wires this heavy take several sections
         ((128, 2), (128, 2), True),
         ((51, 17), (50, 7), False),  # a lone row, and a narrow last tile
         ((8, 75), (5, 70), False),  # solved as its mirror image
+        ((4, 32), (4, 3), False),  # more tiles than one call takes
     ],
 )
 def test_padding_changes_no_current(shape, tile, of_network):
