@@ -44,7 +44,7 @@ CASES = {
 }
 
 
-def crosssim_resnet(changes):
+def crosssim_resnet(changes, device="cpu"):
     sys.path.insert(0, str(example := find_crosssim() / "resnet20"))
     import torch
     from build_resnet_cifar10 import ResNet_cifar10
@@ -61,6 +61,7 @@ def crosssim_resnet(changes):
         "digital_bias": True,
     }
     setting |= {
+        "useGPU": device != "cpu",
         "drift_model": "none",
         "weight_bits": 8,
         "error_model": "generic",
@@ -75,11 +76,12 @@ def crosssim_resnet(changes):
         )
         for k, ends in enumerate(inputs)
     ]
-    analogue = from_torch(network.eval(), layers, fuse_batchnorm=True, bias_rows=0).eval()
+    analogue = from_torch(network.to(device).eval(), layers, fuse_batchnorm=True, bias_rows=0).eval()
 
     def predict(X):
         with torch.no_grad():
-            return torch.cat([analogue(batch) for batch in torch.from_numpy(X).split(64)]).argmax(1).numpy()
+            batches = torch.from_numpy(X).to(device).split(64)
+            return torch.cat([analogue(batch) for batch in batches]).argmax(1).cpu().numpy()
 
     return predict
 
