@@ -88,7 +88,7 @@ def test_changing_the_callers_matrix_leaves_the_array_alone():
 
 
 @pytest.mark.parametrize(
-    ("solver", "method"), [("transfer_matrix", Crossbar.currents), ("admittance_matrix", Crossbar.power)]
+    ("solver", "method"), [("_solved_transfer", Crossbar.currents), ("admittance_matrix", Crossbar.power)]
 )
 def test_arrays_in_different_threads_reduce_at_the_same_time_and_once(monkeypatch, solver, method):
     both_inside, calls = threading.Barrier(2, timeout=20), []
