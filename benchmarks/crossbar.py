@@ -35,9 +35,9 @@ def compare(rows, cols, target):
         at_most=1e-10,
     )
     show(f"{name}: time", seconds * 1e3, unit="ms")
-    # Per cell and trial: a 16-wide block, two sums across blocks and the updates. Then the last products.
+    # Per cell and trial: an 8-wide block, two sums across blocks and the updates. Then the last products.
     side = min(rows, cols)
-    flops = 46 * rows * cols * side + 2 * side**3 + 2 * rows * cols * (side + 1000)
+    flops = 30 * rows * cols * side + 2 * side**3 + 2 * rows * cols * (side + 1000)
     show(f"{name}: arithmetic, GFLOP/s", flops / seconds / 1e9)
     show(f"{name}: speed-up", best_time(theirs, 2) / seconds, at_least=target, unit="x")
 
