@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -36,7 +36,7 @@ class Study(ShownInNotebook):
 
     scores: pd.DataFrame
     software: float
-    trial: Trial
+    trial: Trial = field(repr=False)
 
     @property
     def scoring(self) -> str:
