@@ -24,9 +24,8 @@ def in_batches(trial: Trial, chips: Sequence[int]) -> Trial:
     """The same trial, which on a GPU scores these chips a batch at a time as they are asked for."""
     if on_cpu() or trial.design.readout is not None or trial.scorer.function is not None:
         return trial
-    is_ours = type(trial.planned).__module__.startswith(
-        "memelm."
-    )  # a subclass may solve or predict otherwise
+    # A user's subclass may solve or predict in its own way.
+    is_ours = type(trial.planned).__module__.startswith("memelm.")
     if not (is_ours and isinstance(trial.planned, Traceable)):
         return trial
     return replace(trial, batches=_Batches(trial, chips))

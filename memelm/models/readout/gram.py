@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 _PANEL = 128
 _MAX_PANELS = 8
-_MOST_ON_ONE_CORE = 512  # neurons
+_MOST_ON_ONE_CORE = 512  # neurons; XLA sums larger layers on all cores
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,8 @@ class Gram:
             if (plan := hidden.plain_plan) is not None:
                 blocks = ((rows, pad_rows(np.asarray(hidden.X[rows], float))) for rows in hidden.row_blocks())
         if plan is None and hidden.n_hidden <= _MOST_ON_ONE_CORE:
-            return reduce(
-                add, (cls._of_block(unpad(block, rows), targets.take(rows)) for rows, block in blocks)
-            )
+            parts = (cls._of_block(unpad(block, rows), targets.take(rows)) for rows, block in blocks)
+            return reduce(add, parts)
         outputs = targets.values.shape[1]
         sums = [np.zeros((a, b)) for a, b in _pairs([*map(len, _panels(hidden.n_hidden)), outputs])]
         for rows, block in blocks:
